@@ -155,7 +155,7 @@ def plan_flight(pilot: int, circuits: int, seed: int, perception: Perception) ->
     dwells = pd.DataFrame(rows, columns=["onset", "offset", "duration", "area", "leg", "state"])
     legs = pd.DataFrame({"onset": np.r_[0, leg_ends[:-1]], "leg": LEGS * circuits})
     name = f"cadet {pilot + 1:02d}"
-    return Flight(name, legs, _draw_reports(dwells, rng), dwells, _aim(looks, rng), moves)
+    return Flight(name, legs, draw_reports(dwells, rng), dwells, _aim(looks, rng), moves)
 
 
 def record_flight(
@@ -187,7 +187,8 @@ def _aim(looks: list, rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame({"onset": onsets, "x": x, "y": y})
 
 
-def _draw_reports(dwells: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+def draw_reports(dwells: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """What a cadet says (`time`, `task`): their gaze bears it out more often in a better state."""
     onsets, areas, states = (dwells[column].to_numpy() for column in ("onset", "area", "state"))
     rows, time = [], rng.uniform(*REPORT_EVERY_S)
     while time < onsets[-1]:
