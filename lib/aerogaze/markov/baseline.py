@@ -26,7 +26,7 @@ class PomegranateHMM(HSMM):
     @property
     def model(self) -> HSMM:
         """The same parameters in our own engine, which needs no torch."""
-        return HSMM(self.start, self.transitions, self.durations, self.emissions, self.smoothing)
+        return self.with_emissions(self.emissions)
 
     def decode(self, sequence: ArrayLike) -> tuple[float, np.ndarray]:
         """The most probable states [T] (Viterbi), after their joint log probability."""

@@ -114,19 +114,40 @@ class Durations:
         fitted = [_climb(density, _defaults(density), *c) for c in zip(ended, open_, strict=True)]
         return cls.from_parameters(family, fitted, max_duration)
 
+    @classmethod
+    def broad(cls, family: Family, n_states: int, mean: float, max_duration: int) -> Self:
+        """A start for EM that takes no side: lengths spread evenly from 1 to twice ``mean``."""
+        if not mean > 1:
+            raise ValueError("mean_duration must be more than one step")
+        lengths = np.linspace(1, 2 * mean - 1, 101).round()
+        lengths = lengths if family == "geometric" else lengths.clip(max=max_duration)
+        return cls.fit(family, [lengths] * n_states, max_duration)
+
     def refit(self, counts: np.ndarray, smoothing: float) -> Self:
         """The M-step, from expected counts [N, D] of whole lengths; it never fits them worse."""
         longest = counts.shape[1]
         if self.family == "tabulated":
             return self.from_table(tables.reestimate(self.pmf(), counts, smoothing / longest))
         density, none = _density(self.family), np.zeros(longest)
-        fitted = [_climb(density, *row, none) for row in zip(self.parameters, counts, strict=True)]
+        fitted = []
+        for values, ended, log_p in zip(self.parameters, counts, self.log_table, strict=True):
+            # A bell whose peak has slid off the grid never finds its way back: start afresh too.
+            starts = [values, _defaults(density)] if log_p.argmax() == 0 else [values]
+            found = [_climb(density, start, ended, none) for start in starts]
+            seen, grid = ended > 0, _grid(longest)
+            fitted.append(max(found, key=lambda v: ended[seen] @ _log_pmf(density, grid, v)[seen]))
         return self.from_parameters(self.family, fitted, longest)
 
     @property
     def name(self) -> str:
         """The family's name."""
         return self.family if isinstance(self.family, str) else self.family.__name__
+
+    @property
+    def cramped(self) -> bool:
+        """Whether some state often lasts nearly as long as it may."""
+        near_limit = self.log_table[:, int(0.8 * self.log_table.shape[1]) :]
+        return self.family != "geometric" and bool(np.exp(near_limit).sum(1).max() > 0.02)
 
     @property
     def stay(self) -> np.ndarray:

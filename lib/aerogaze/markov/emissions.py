@@ -1,16 +1,28 @@
-"""What each state emits. A missing observation is equally likely in every state.
-
-Each kind can ``encode`` a sequence as distinct values and the row of each step among them, give
-the ``log_likelihoods`` [R, N] of those values, and ``refit`` itself to weights of the same shape.
-"""
+"""What each state emits. A missing observation is equally likely in every state."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aerogaze.markov import tables
+
+NOISE_STEPS = 20_000  # enough to estimate the noise from
+
+
+@runtime_checkable
+class Emissions(Protocol):
+    """What an HSMM needs of its emissions. A method ``sample`` like the others' is optional."""
+
+    def encode(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """R values, and each step's row among them. ``x, np.arange(len(x))`` will always do."""
+
+    def log_likelihoods(self, values: np.ndarray) -> np.ndarray:
+        """Log P(value | state), as [R, N]."""
+
+    def refit(self, values: np.ndarray, weights: np.ndarray, smoothing: float) -> "Emissions":
+        """New emissions, fitted to the values' expected counts [R, N] in each state."""
 
 
 @dataclass(eq=False)
@@ -47,7 +59,7 @@ class Categorical:
         return np.arange(-1, size), rows + 1
 
     def log_likelihoods(self, values: np.ndarray) -> np.ndarray:
-        table = _fitted(self.table)
+        table = fitted(self.table)
         return np.vstack([np.zeros(len(table)), tables.log(table.reshape(len(table), -1).T)])
 
     def refit(self, values: np.ndarray, weights: np.ndarray, smoothing: float) -> "Categorical":
@@ -62,7 +74,7 @@ class Categorical:
         given = codes("contexts", given, self.n_contexts)
         if (contexts is None and self.n_contexts > 1) or len(given) != len(states) or -1 in given:
             raise ValueError("these emissions depend on a context: give one for every step")
-        limits = tables.cumulative(_fitted(self.table))[states, given]
+        limits = tables.cumulative(fitted(self.table))[states, given]
         symbols = (rng.random((len(states), 1)) >= limits).sum(1)
         return symbols if contexts is None else np.c_[symbols, given]
 
@@ -98,7 +110,7 @@ class Gaussian:
         return values, np.arange(len(x))
 
     def log_likelihoods(self, values: np.ndarray) -> np.ndarray:
-        means, covariances = _fitted(self.means), _fitted(self.covariances)
+        means, covariances = fitted(self.means), fitted(self.covariances)
         out = np.zeros((len(values), len(means)))
         for steps, known in _by_known_columns(values):
             x = values[steps][:, known]
@@ -109,11 +121,13 @@ class Gaussian:
         return out
 
     def refit(self, values: np.ndarray, weights: np.ndarray, smoothing: float) -> "Gaussian":
-        """The M-step. Each state also gets ``smoothing`` steps of the data's overall spread."""
+        """The M-step. Each state also gets ``smoothing`` steps of the data's usual noise."""
         if np.isnan(values).all(0).any():
             raise ValueError("a column of the observations is missing throughout")
         n, centre, variance = weights.shape[1], np.nanmean(values, 0), np.nanvar(values, 0)
-        overall = np.diag(np.where(variance > 1e-20 * centre**2, variance, 1.0))
+        varies = variance > 1e-20 * centre**2
+        overall = np.diag(np.where(varies, variance, 1.0))
+        noise = np.diag([_noise(x) if ok else 1.0 for x, ok in zip(values.T, varies, strict=True)])
         means = np.tile(centre, (n, 1)) if self.means is None else self.means.copy()
         spreads = np.array([overall] * n if self.covariances is None else self.covariances)
         groups = _by_known_columns(values)
@@ -131,7 +145,7 @@ class Gaussian:
             means[j] += first / total
             scatter = (second + second.T) / (2 * total) - np.outer(first, first) / total**2
             # The small ridge keeps a state from collapsing onto one repeated value.
-            spread = (total * scatter + smoothing * overall) / (total + smoothing) + 1e-6 * overall
+            spread = (total * scatter + smoothing * noise) / (total + smoothing) + 1e-6 * noise
             costs = [
                 np.linalg.slogdet(s)[1] + np.trace(np.linalg.solve(s, scatter))
                 for s in (spread, spreads[j])
@@ -143,7 +157,7 @@ class Gaussian:
     def sample(
         self, states: np.ndarray, rng: np.random.Generator, contexts: ArrayLike | None
     ) -> np.ndarray:
-        means, lower = _fitted(self.means)[states], np.linalg.cholesky(_fitted(self.covariances))
+        means, lower = fitted(self.means)[states], np.linalg.cholesky(fitted(self.covariances))
         return means + np.einsum("tij,tj->ti", lower[states], rng.standard_normal(means.shape))
 
 
@@ -167,14 +181,6 @@ class LogLikelihoods:
     def refit(self, values: np.ndarray, weights: np.ndarray, smoothing: float) -> Self:
         return self
 
-    def sample(
-        self, states: np.ndarray, rng: np.random.Generator, contexts: ArrayLike | None
-    ) -> np.ndarray:
-        raise ValueError("log-likelihoods from a classifier cannot be sampled")
-
-
-Emissions = Categorical | Gaussian | LogLikelihoods
-
 
 def codes(name: str, x: np.ndarray, count: int) -> np.ndarray:
     """``x`` as integers below ``count``, with -1 for missing."""
@@ -186,10 +192,19 @@ def codes(name: str, x: np.ndarray, count: int) -> np.ndarray:
     return x.astype(np.int64, copy=False)
 
 
-def _fitted(parameter: np.ndarray | None) -> np.ndarray:
+def fitted(parameter: np.ndarray | None) -> np.ndarray:
     if parameter is None:
         raise ValueError("these emissions have no parameters: use from_labels or from_restarts")
     return parameter
+
+
+def _noise(column: np.ndarray) -> float:
+    """A variance from the usual change between steps, which outliers and far states leave alone."""
+    changes = np.abs(np.diff(column[~np.isnan(column)]))
+    changes = changes[:: changes.size // NOISE_STEPS + 1]
+    moved = changes[changes > 0]
+    # The median size of a difference of two normal values is 0.954 of their SD.
+    return (np.median(moved) / 0.954 * moved.size / changes.size) ** 2 if moved.size else 1.0
 
 
 def _by_known_columns(values: np.ndarray) -> list[tuple[np.ndarray | slice, np.ndarray]]:

@@ -1,19 +1,20 @@
 """The explicit-duration hidden semi-Markov model (Yu 2010, Artificial Intelligence 174)."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Self
-from zipfile import BadZipFile
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aerogaze.markov import kernels, tables
-from aerogaze.markov.durations import FAMILIES, Durations, Family
-from aerogaze.markov.emissions import Categorical, Emissions, Gaussian, LogLikelihoods, codes
+from aerogaze.markov import kernels, storage, tables
+from aerogaze.markov.durations import MAX_DURATION, Durations, Family
+from aerogaze.markov.emissions import Categorical, Emissions, Gaussian, codes
 
-FORMAT_VERSION = 1
+Model = TypeVar("Model", bound="HSMM")
 MAX_STATES = 1000
+LEAST_ROOM = 50  # steps: a limit on durations that follows the data is never below this
 IMPOSSIBLE = (
     "has probability zero under the model: look for a zero in its tables, or a segment longer "
     "than its longest duration"
@@ -49,7 +50,8 @@ class HSMM:
         self.history_: list[float] = []
         if not isinstance(durations, Durations) or not isinstance(emissions, Emissions):
             raise TypeError("give Durations and emissions objects, or use HSMM.from_tables")
-        per_state = [v for v in vars(emissions).values() if isinstance(v, np.ndarray)]
+        known = vars(emissions).values() if isinstance(emissions, Categorical | Gaussian) else ()
+        per_state = [table for table in known if isinstance(table, np.ndarray)]
         if {*self.transitions.shape, *map(len, [durations.log_table, *per_state])} != {n}:
             raise ValueError(f"start has {n} states: every other table needs as many rows")
         if self.transitions.diagonal().any():
@@ -72,7 +74,7 @@ class HSMM:
         n_states: int,
         emissions: Emissions,
         family: Family = "normal",
-        max_duration: int = 50,
+        max_duration: int | None = None,
         mean_duration: float = 10,
         seed: int | list[int] = 0,
         smoothing: float = 0.5,
@@ -80,22 +82,24 @@ class HSMM:
         """A random start for EM, in which each state resembles its own stretches of the data.
 
         The durations are broad, around ``mean_duration``. Nothing else depends on ``family``.
+        With no ``max_duration``, a quick HMM from the same start shows how long states last.
         """
-        values, rows, _ = _encode(emissions, sequences)
-        if not mean_duration > 1:
-            raise ValueError("mean_duration must be more than one step")
-        rng, n = np.random.default_rng(seed), _state_count(n_states)
-        weights = np.zeros((len(values), n))
+        sequences, n = as_sequences(emissions, sequences), _state_count(n_states)
+        values, rows, _ = encode(emissions, sequences)
+        geometric = Durations.broad("geometric", n, mean_duration, 1)
+        rng, weights = np.random.default_rng(seed), np.zeros((len(values), n))
         for j in range(n):
             starts = rng.integers(len(rows), size=(3, 1))
             chosen = rows[(starts + np.arange(round(mean_duration))).ravel() % len(rows)]
             own, everything = (np.bincount(r, minlength=len(values)) for r in (chosen, rows))
             weights[:, j] = (own * len(rows) / len(chosen) + everything) / 2
-        lengths = np.linspace(1, 2 * mean_duration - 1, 101).round()
-        lengths = lengths if family == "geometric" else lengths.clip(max=max_duration)
-        durations = Durations.fit(family, [lengths] * n, max_duration)
         emissions = emissions.refit(values, weights, smoothing)
-        return cls(np.full(n, 1 / n), (1 - np.eye(n)) / (n - 1), durations, emissions, smoothing)
+        chain = np.full(n, 1 / n), (1 - np.eye(n)) / (n - 1)
+        if max_duration is None and family != "geometric":
+            stays = HSMM(*chain, geometric, emissions, smoothing).fit(sequences).durations.means
+            max_duration = _room(min(6 * stays.max(), 2 * max(map(len, sequences))))
+        durations = Durations.broad(family, n, mean_duration, max_duration or 1)
+        return cls(*chain, durations, emissions, smoothing)
 
     @classmethod
     def from_restarts(
@@ -104,7 +108,7 @@ class HSMM:
         n_states: int,
         emissions: Emissions,
         family: Family = "normal",
-        max_duration: int = 50,
+        max_duration: int | None = None,
         mean_duration: float = 10,
         seed: int = 0,
         smoothing: float = 0.5,
@@ -114,11 +118,15 @@ class HSMM:
         """Unsupervised fitting: the most likely of ``restarts`` runs of EM from ``initial``."""
         if restarts < 1:
             raise ValueError("restarts must be at least 1")
-        sequences = list(sequences)
-        shape = (sequences, n_states, emissions, family, max_duration, mean_duration)
-        starts = (cls.initial(*shape, [seed, i], smoothing) for i in range(restarts))
-        models = (model.fit(sequences, n_iter) for model in starts)
-        return max(models, key=lambda model: sum(map(model.score, sequences)))
+        parts = as_sequences(emissions, sequences)
+
+        def fit(longest: int | None) -> Self:
+            shape = (parts, n_states, emissions, family, longest, mean_duration)
+            starts = (cls.initial(*shape, [seed, i], smoothing) for i in range(restarts))
+            models = (model.fit(parts, n_iter) for model in starts)
+            return max(models, key=lambda model: sum(map(model.score, parts)) + model._log_prior())
+
+        return with_room(fit, max_duration, max(map(len, parts)))
 
     @classmethod
     def from_labels(
@@ -128,7 +136,7 @@ class HSMM:
         n_states: int,
         emissions: Emissions,
         family: Family = "normal",
-        max_duration: int = 50,
+        max_duration: int | None = None,
         n_iter: int = 20,
         smoothing: float = 0.5,
     ) -> Self:
@@ -137,9 +145,9 @@ class HSMM:
         Complete labels are simply counted. Otherwise each unknown step first takes the nearest
         label, and then ``n_iter`` rounds of EM run with the known steps held to theirs.
         """
-        sequences, labels, n = list(sequences), list(labels), _state_count(n_states)
-        values, rows, bounds = _encode(emissions, sequences)
-        states = _known_states(labels, bounds, n)
+        sequences, labels = as_sequences(emissions, sequences), list(labels)
+        (values, rows, bounds), n = encode(emissions, sequences), _state_count(n_states)
+        states = known_states(labels, bounds, n)
         known, partial = states >= 0, (states < 0).any()
         weights, first, moves = np.zeros((len(values), n)), np.zeros(n), np.zeros((n, n))
         np.add.at(weights, (rows[known], states[known]), 1)
@@ -150,6 +158,7 @@ class HSMM:
             first[state[0]] += 1
             np.add.at(moves, (state[:-1], state[1:]), 1)
         state, length, cut = map(np.concatenate, zip(*runs, strict=True))
+        max_duration = _room(2 * length.max()) if max_duration is None else max_duration
         if partial and family != "geometric":  # a guessed run may well be several
             length = length.clip(max=max_duration)
         lengths, censored = ([column[state == j] for j in range(n)] for column in (length, cut))
@@ -172,10 +181,11 @@ class HSMM:
         """EM from the current parameters, until a round gains less than ``tol`` a step.
 
         ``history_`` keeps the log-likelihood before each update. Steps that have a label other
-        than -1 are held to it, and the likelihood is then that of data and labels together.
+        than -1 are held to it, and the likelihood is then that of data and labels together. If
+        the emissions have a ``log_prior``, it is added.
         """
-        values, rows, bounds = _encode(self.emissions, sequences)
-        states = None if labels is None else _known_states(labels, bounds, self.n_states)
+        values, rows, bounds = encode(self.emissions, sequences)
+        states = None if labels is None else known_states(labels, bounds, self.n_states)
         self.history_ = []
         for _ in range(n_iter):
             log_b = self._log_likelihoods(values)
@@ -185,10 +195,10 @@ class HSMM:
                 allowed = (states[:, None] < 0) | (states[:, None] == np.arange(self.n_states))
                 held, steps = np.where(allowed, log_b[rows], -np.inf), np.arange(len(rows))
                 totals, first, moves, lengths, posterior = self._expect(held, steps, bounds)
-                seen = np.stack([np.bincount(rows, p, len(values)) for p in posterior.T], axis=1)
+                seen = tables.by_row(rows, posterior, len(values))
             if not np.isfinite(totals).all():
                 raise ValueError(f"sequence {np.isfinite(totals).argmin()} {IMPOSSIBLE}")
-            self.history_.append(float(totals.sum()))
+            self.history_.append(float(totals.sum()) + self._log_prior())
             if len(self.history_) > 1 and self.history_[-1] - self.history_[-2] < tol * len(rows):
                 break
             self._maximise(first, moves, lengths)
@@ -225,54 +235,33 @@ class HSMM:
         self, n_steps: int, seed: int | np.random.Generator = 0, contexts: ArrayLike | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw a sequence and its states."""
+        if not hasattr(self.emissions, "sample"):
+            raise ValueError(f"{type(self.emissions).__name__} emissions cannot be sampled")
         rng, (start, moves, log_p) = np.random.default_rng(seed), self._chain()
         start, moves, lasting = map(tables.cumulative, (start, moves, np.exp(log_p)))
         states = kernels.draw_states(start, moves, lasting, rng.random((n_steps, 2)))
         return self.emissions.sample(states, rng, contexts), states
 
+    def with_emissions(self, emissions: Emissions) -> "HSMM":
+        """The same chain of states and durations, emitting something else."""
+        return HSMM(self.start, self.transitions, self.durations, emissions, self.smoothing)
+
     def save(self, path: str | Path) -> None:
         """Write the model as a NumPy .npz archive that holds no pickle."""
-        fields = {
-            "version": FORMAT_VERSION,
-            "start": self.start,
-            "transitions": self.transitions,
-            "smoothing": self.smoothing,
-            "history": self.history_,
-            "family": self.durations.name,
-            "built_in": self.durations.family in FAMILIES,
-            "log_table": self.durations.log_table,
-            "parameters": self.durations.parameters,
-            "emissions": type(self.emissions).__name__,
-            **vars(self.emissions),
-        }
-        with open(path, "wb") as file:
-            np.savez(file, allow_pickle=False, **fields)
+        storage.write(self, path)
 
     @staticmethod
-    def load(path: str | Path, family: Family | None = None) -> "HSMM":
-        """Read a saved model. No code is saved, so a family of your own must be passed again."""
-        with open(path, "rb") as file:
-            try:
-                saved = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-                version = saved["version"]
-            except (BadZipFile, KeyError, ValueError) as error:
-                raise ValueError(f"{path} is not a saved HSMM") from error
-        if version != FORMAT_VERSION:
-            raise ValueError(f"{path} has format version {version}; this is {FORMAT_VERSION}")
-        if saved["built_in"] or family is None:
-            family = str(saved["family"])
-        if not saved["built_in"] and isinstance(family, str):
-            raise ValueError(f"pass the function {saved['family']} as family to load {path}")
-        emissions: Emissions = LogLikelihoods()
-        if saved["emissions"] == "Categorical":
-            emissions = Categorical.from_table(saved["table"])
-        elif saved["emissions"] == "Gaussian":
-            emissions = Gaussian(saved["means"], saved["covariances"])
-        durations = Durations(family, saved["log_table"], saved["parameters"])
-        smoothing = float(saved["smoothing"])
-        model = HSMM(saved["start"], saved["transitions"], durations, emissions, smoothing)
-        model.history_ = saved["history"].tolist()
+    def load(
+        path: str | Path, family: Family | None = None, emissions: type | None = None
+    ) -> "HSMM":
+        """Read a saved model. No code is saved: pass your own family or emissions' class again."""
+        arguments, history = storage.read(path, family, emissions)
+        model = HSMM(*arguments)
+        model.history_ = history
         return model
+
+    def _log_prior(self) -> float:
+        return getattr(self.emissions, "log_prior", 0.0)
 
     def _chain(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The kernels' tables. A geometric state is a one-step segment that may follow itself."""
@@ -281,13 +270,15 @@ class HSMM:
         return self.start, moves, self.durations.log_table
 
     def _log_likelihoods(self, values: np.ndarray) -> np.ndarray:
-        log_b = np.ascontiguousarray(self.emissions.log_likelihoods(values))
+        log_b = np.ascontiguousarray(self.emissions.log_likelihoods(values), float)
+        if log_b.ndim != 2 or len(log_b) != len(values) or not log_b.max() < np.inf:
+            raise ValueError("emissions must give a row for each value, with no NaN and no +inf")
         if log_b.shape[1] != self.n_states:
             raise ValueError(f"expected {self.n_states} columns, one a state, not {log_b.shape[1]}")
         return log_b
 
     def _observe(self, sequence: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        values, rows, _ = _encode(self.emissions, [sequence])
+        values, rows, _ = encode(self.emissions, [sequence])
         return self._log_likelihoods(values), rows
 
     def _expect(
@@ -319,20 +310,53 @@ def _require_possible(log_probability: float) -> None:
         raise ValueError(f"the sequence {IMPOSSIBLE}")
 
 
-def _encode(
+def _room(steps: float) -> int:
+    return int(np.clip(steps, LEAST_ROOM, MAX_DURATION))
+
+
+def with_room(
+    fit: Callable[[int | None], Model], max_duration: int | None, longest_sequence: int
+) -> Model:
+    """``fit(max_duration)``. If that is None, the limit is raised for as long as it binds."""
+    model = fit(max_duration)
+    while max_duration is None and model.durations.cramped:
+        limit = model.durations.log_table.shape[1]
+        if limit >= min(longest_sequence, MAX_DURATION):
+            break
+        model = fit(_room(3 * limit))
+    return model
+
+
+def as_sequences(emissions: Emissions, sequences: Iterable[ArrayLike]) -> list[np.ndarray]:
+    """A list of arrays, or a ValueError if what was given may be one bare sequence."""
+    parts = [np.asarray(sequence) for sequence in sequences]
+    advice = "to fit one, pass [sequence]"
+    if not parts or any(part.ndim == 0 or part.size == 0 for part in parts):
+        raise ValueError(f"expected sequences of at least one step; {advice}")
+    if len({part.shape[1:] for part in parts}) > 1:
+        raise ValueError("all sequences must have the same columns")
+    if len(parts) > 1 and max(map(len, parts)) == 1:
+        raise ValueError(f"each of the {len(parts)} sequences has a single step; {advice}")
+    if isinstance(sequences, np.ndarray) and sequences.ndim == 2:
+        readable = False
+        with suppress(ValueError):
+            readable = bool(emissions.encode(sequences))
+        if readable:
+            raise ValueError(f"a table may be one sequence or many; {advice}, or else list(table)")
+    return parts
+
+
+def encode(
     emissions: Emissions, sequences: Iterable[ArrayLike]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """All sequences end to end: distinct values, each step's row among them, and the bounds."""
-    parts = [np.asarray(sequence) for sequence in sequences]
-    if not parts or any(part.ndim == 0 or part.size == 0 for part in parts):
-        raise ValueError("expected sequences of at least one step; to fit one, pass [sequence]")
-    if len({part.shape[1:] for part in parts}) > 1:
-        raise ValueError("all sequences must have the same columns")
+    parts = as_sequences(emissions, sequences)
     bounds = np.cumsum([0, *map(len, parts)])
     return *emissions.encode(np.concatenate(parts) if len(parts) > 1 else parts[0]), bounds
 
 
-def _known_states(labels: Iterable[ArrayLike], bounds: np.ndarray, n: int) -> np.ndarray:
+def known_states(labels: Iterable[ArrayLike], bounds: np.ndarray, n: int) -> np.ndarray:
+    """All labels end to end, checked against the sequences' ``bounds``."""
     parts = [np.asarray(part) for part in labels]
     if [part.shape for part in parts] != [(length,) for length in np.diff(bounds)]:
         raise ValueError("labels need one array for each sequence, with one label for each step")

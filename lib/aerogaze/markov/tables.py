@@ -30,6 +30,11 @@ def cumulative(table: np.ndarray) -> np.ndarray:
     return sums / sums[..., -1:]
 
 
+def by_row(rows: np.ndarray, weights: np.ndarray, n_rows: int) -> np.ndarray:
+    """The steps' ``weights`` [T, N], summed over the steps that share a row."""
+    return np.stack([np.bincount(rows, column, n_rows) for column in weights.T], axis=1)
+
+
 def reestimate(old: np.ndarray, counts: np.ndarray, smoothing: float) -> np.ndarray:
     """The M-step of a table: ``smoothing`` is added to each count, and zeros stay zero.
 

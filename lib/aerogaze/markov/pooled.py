@@ -1,0 +1,242 @@
+"""Emissions for many contexts and many sources, which share what they can."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, sparse
+
+from aerogaze.markov.emissions import codes, fitted
+
+SYMBOL, MEASURE, SOURCE = 0, 1, 2  # a sequence's first columns; its contexts follow
+MAX_WEIGHTS = 50_000_000
+
+
+class Prior(NamedTuple):
+    """How far a term's weights usually stray from zero. A zero here leaves that part out.
+
+    The priors are Cauchy, so the odd large effect, such as a habit in one transition, survives.
+    """
+
+    odds: float  # the log-odds of each symbol
+    measure_by_symbol: float  # the mean of the measure, in its own standard deviations
+    measure: float  # the same, for all symbols at once
+
+
+EVERYWHERE = Prior(3.0, 3.0, 3.0)
+CONTEXT, CONTEXT_PAIR = Prior(2.0, 0.1, 0.2), Prior(0.7, 0, 0)
+STATE = Prior(1.0, 0.04, 0.5)
+STATE_IN_CONTEXT, STATE_IN_PAIR = Prior(0.12, 0, 0), Prior(0.2, 0, 0)
+OWN, OWN_IN_CONTEXT = Prior(0.5, 0.05, 0.4), Prior(0.1, 0, 0)
+
+
+@dataclass(eq=False)
+class Pooled:
+    """A symbol and a measure at each step, from a sum of terms that are shrunk towards zero.
+
+    A sequence is [T, 3 + len(n_contexts)]: the symbol, the measure, the number of the source that
+    emitted them (a person, say), and a code for each context. -1 or NaN is unknown.
+
+    The log-odds of a symbol add up terms for the contexts, the state, the state in each context,
+    and the source. The measure is normal, around terms for the symbol, the state and the source.
+    So a state means the same in every context, and is not spent on telling sources apart.
+    """
+
+    n_symbols: int
+    n_contexts: tuple[int, ...] = ()
+    n_sources: int = 1
+    n_states: int = 0
+    weights: np.ndarray | None = None  # a row for each level of each term, the sources' last
+    centre: float = 0.0  # the measure is standardised by these two
+    scale: float = 1.0
+    variances: np.ndarray | None = None  # of the standardised measure, by symbol
+    settled: bool = False  # all steps are of one source, and only its offsets are still learned
+
+    def __post_init__(self) -> None:
+        self.n_contexts = tuple(map(int, np.ravel(self.n_contexts)))
+
+    def for_new_source(self) -> "Pooled":
+        """The same emissions, with one source that starts as the average and can be refitted."""
+        new = replace(self, n_sources=1, settled=True)
+        prior, own = new._priors()
+        weights = np.zeros_like(prior)
+        weights[~own] = fitted(self.weights)[: (~own).sum()]
+        return replace(new, weights=weights)
+
+    @property
+    def log_prior(self) -> float:
+        """What the shrinking costs. EM raises the sum of this and the log-likelihood."""
+        prior = self._priors()[0]
+        return -_shrinking(fitted(self.weights)[prior > 0], prior[prior > 0])[0]
+
+    def encode(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if x.shape[1:] != (3 + len(self.n_contexts),):
+            raise ValueError(
+                f"a sequence must have the shape [T, {3 + len(self.n_contexts)}]: a symbol, a "
+                f"measure, a source and each context; not {list(x.shape)}"
+            )
+        values = x.astype(float)
+        if np.isinf(values[:, MEASURE]).any():
+            raise ValueError("measures must be finite, or NaN where missing")
+        values[:, SYMBOL] = codes("symbols", values[:, SYMBOL], self.n_symbols)
+        sources = np.zeros(len(x)) if self.settled else values[:, SOURCE]
+        values[:, SOURCE] = codes("sources", sources, self.n_sources)
+        for column, count in enumerate(self.n_contexts, SOURCE + 1):
+            values[:, column] = codes("contexts", values[:, column], count)
+        return values, np.arange(len(values))
+
+    def log_likelihoods(self, values: np.ndarray) -> np.ndarray:
+        design, cell = self._design(values)
+        log_p, mean = self._predict(design @ fitted(self.weights))
+        symbol, z = self._symbols_and_scores(values)
+        variance = fitted(self.variances)[symbol, None]
+        misfit = (z[:, None] - mean[cell, :, symbol]) ** 2 / variance
+        density = -0.5 * (misfit + np.log(2 * np.pi * variance * self.scale**2))
+        return np.where(symbol[:, None] < 0, 0, log_p[cell, :, symbol] + np.nan_to_num(density))
+
+    def refit(self, values: np.ndarray, weights: np.ndarray, smoothing: float) -> "Pooled":
+        """The M-step. The priors do the work of ``smoothing``."""
+        if self.weights is None:
+            return self._blank(values, weights.shape[1]).refit(values, weights, smoothing)
+        (design, cell), m = self._design(values), self.n_symbols
+        symbol, z = self._symbols_and_scores(values)
+        weights = weights * (symbol >= 0)[:, None]
+        place = (cell[:, None] * self.n_states + np.arange(self.n_states)) * m + symbol[:, None] % m
+        # All that the data has to say: sums by cell, state and symbol.
+        count, measured, first, second = (
+            np.bincount(
+                place.ravel(), (weights * np.nan_to_num(term)[:, None]).ravel(), design.shape[0] * m
+            ).reshape(-1, self.n_states, m)
+            for term in (np.ones_like(z), np.isfinite(z), z, z**2)
+        )
+        found = self._climb(design, count, measured, first)
+        if self.settled:
+            return replace(self, weights=found)
+        mean = self._predict(design @ found)[1]
+        squares = (second - 2 * mean * first + measured * mean**2).sum((0, 1))
+        # One step of the overall spread keeps a rare symbol's variance from collapsing.
+        variances = (squares + 1) / (measured.sum((0, 1)) + 1)
+        return replace(self, weights=found, variances=variances)
+
+    def sample(
+        self, states: np.ndarray, rng: np.random.Generator, contexts: ArrayLike | None
+    ) -> np.ndarray:
+        """``contexts`` is [T, 1 + len(n_contexts)]: each step's source and contexts."""
+        if contexts is None or len(np.asarray(contexts)) != len(states):
+            raise ValueError("these emissions need a source and contexts: give them for every step")
+        values, steps = self.encode(np.c_[np.zeros((len(states), 2)), contexts])
+        design, cell = self._design(values)
+        log_p, mean = (part[cell, states] for part in self._predict(design @ fitted(self.weights)))
+        symbol = (log_p + rng.gumbel(size=log_p.shape)).argmax(1)
+        z = rng.normal(mean[steps, symbol], np.sqrt(fitted(self.variances)[symbol]))
+        values[:, SYMBOL], values[:, MEASURE] = symbol, self.centre + self.scale * z
+        return values
+
+    def _blank(self, values: np.ndarray, n_states: int) -> "Pooled":
+        known = values[np.isfinite(values[:, MEASURE]), MEASURE]
+        centre, scale = (known.mean(), known.std()) if known.size else (0.0, 0.0)
+        scale = scale if scale > 1e-9 * abs(centre) else 1.0
+        blank = replace(self, n_states=n_states, centre=centre, scale=scale)
+        size = sum(np.prod(shape) for _, shape, _ in blank._terms()) * (2 * self.n_symbols + 1)
+        if size > MAX_WEIGHTS:
+            raise ValueError(f"that takes {size:,.0f} weights, and the limit is {MAX_WEIGHTS:,}")
+        return replace(
+            blank, weights=np.zeros_like(blank._priors()[0]), variances=np.ones(self.n_symbols)
+        )
+
+    def _symbols_and_scores(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return values[:, SYMBOL].astype(int), (values[:, MEASURE] - self.centre) / self.scale
+
+    def _terms(self) -> list[tuple[tuple[int, ...], tuple[int, ...], Prior]]:
+        """Each term's factors, their numbers of levels, and its prior.
+
+        Factor 0 is the source and the last is the state. An unknown code is a level of its own.
+        """
+        levels = (self.n_sources + 1, *(n + 1 for n in self.n_contexts), self.n_states)
+        state = len(levels) - 1
+        singles, pairs = (list(combinations(range(1, state), size)) for size in (1, 2))
+        terms = [
+            ((), EVERYWHERE),
+            *((context, CONTEXT) for context in singles),
+            *((pair, CONTEXT_PAIR) for pair in pairs),
+            ((state,), STATE),
+            *(((*context, state), STATE_IN_CONTEXT) for context in singles),
+            *(((*pair, state), STATE_IN_PAIR) for pair in pairs),
+            ((0,), OWN),
+            *(((0, *context), OWN_IN_CONTEXT) for context in singles),
+        ]
+        return [(factors, tuple(levels[f] for f in factors), prior) for factors, prior in terms]
+
+    def _priors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The prior scale of each weight, and which rows belong to a source."""
+        factors, shapes, priors = zip(*self._terms(), strict=True)
+        sizes = [int(np.prod(shape)) for shape in shapes]
+        by_column = np.repeat(priors, [self.n_symbols, self.n_symbols, 1], axis=1)
+        return by_column.repeat(sizes, axis=0), np.repeat([0 in f for f in factors], sizes)
+
+    def _design(self, values: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+        """Which weights add up in each cell and state, and each step's cell.
+
+        A cell is a source with its contexts. Only those that occur are worked out.
+        """
+        levels = (self.n_sources + 1, *(n + 1 for n in self.n_contexts))
+        key = np.ravel_multi_index(tuple(values[:, SOURCE:].T.astype(int) + 1), levels)
+        cells, cell = np.unique(key, return_inverse=True)
+        rows = (cells[:, None] * self.n_states + np.arange(self.n_states)).ravel()
+        code = np.unravel_index(rows, (*levels, self.n_states))
+        columns, used = [], 0
+        for factors, shape, _ in self._terms():
+            level = np.ravel_multi_index([code[f] for f in factors], shape) if factors else 0 * rows
+            columns.append(used + level)
+            used += int(np.prod(shape))
+        index = np.column_stack(columns).ravel()
+        starts = np.arange(0, index.size + 1, len(columns))
+        return sparse.csr_array((np.ones(index.size), index, starts), (rows.size, used)), cell
+
+    def _predict(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Log P(symbol) and the measure's mean, each [cell, state, symbol]."""
+        sums, m = sums.reshape(-1, self.n_states, sums.shape[1]), self.n_symbols
+        odds = sums[..., :m] - sums[..., :m].max(-1, keepdims=True)
+        return odds - np.log(np.exp(odds).sum(-1, keepdims=True)), sums[..., m:-1] + sums[..., -1:]
+
+    def _climb(
+        self, design: sparse.csr_array, count: np.ndarray, measured: np.ndarray, first: np.ndarray
+    ) -> np.ndarray:
+        """Better weights, by L-BFGS from the present ones."""
+        (prior, own), start, variances = (
+            self._priors(),
+            fitted(self.weights),
+            fitted(self.variances),
+        )
+        free = (prior > 0) & (own[:, None] | (not self.settled))
+        total, back = count.sum(-1, keepdims=True), design.T.tocsr()
+
+        def by_weight(odds: np.ndarray, mean: np.ndarray) -> np.ndarray:
+            columns = np.concatenate([odds, mean, mean.sum(-1, keepdims=True)], axis=-1)
+            return (back @ columns.reshape(design.shape[0], -1))[free]
+
+        # Steps are in units of each weight's own uncertainty, or rare levels would hardly move.
+        p, scale = np.exp(self._predict(design @ start)[0]), prior[free]
+        unit = (by_weight(total * p * (1 - p), measured / variances) + scale**-2) ** -0.5
+        weights, origin = start.copy(), start[free]
+
+        def cost(step: np.ndarray) -> tuple[float, np.ndarray]:
+            weights[free] = origin + unit * step
+            log_p, mean = self._predict(design @ weights)
+            slope = (measured * mean - first) / variances
+            misfit = (mean * (slope - first / variances)).sum() / 2 - (count * log_p).sum()
+            penalty, pull = _shrinking(weights[free], scale)
+            return misfit + penalty, unit * (by_weight(total * np.exp(log_p) - count, slope) + pull)
+
+        options = {"maxiter": 15 if start.any() else 100, "gtol": 0.05, "maxcor": 5}
+        best = optimize.minimize(cost, 0 * unit, jac=True, method="L-BFGS-B", options=options)
+        weights[free] = origin + unit * best.x
+        return weights
+
+
+def _shrinking(weights: np.ndarray, scale: np.ndarray) -> tuple[float, np.ndarray]:
+    """Minus the log of the prior, up to a constant, and its gradient."""
+    width = 2 * scale**2
+    return float(np.log1p(weights**2 / width).sum()), 2 * weights / (width + weights**2)
