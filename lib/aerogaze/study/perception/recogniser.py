@@ -1,0 +1,200 @@
+"""Fitting a model of hidden states to dwells, and applying it to somebody new."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from aerogaze import markov
+from aerogaze.markov import HSMM, LogLikelihoods, PomegranateHMM, Pooled
+from aerogaze.markov.tables import by_row
+from aerogaze.study.perception.labels import STATES, beats_chance, name_states, numbered
+from aerogaze.study.perception.observers import OBSERVERS, Observer
+
+MODELS = ("hsmm", "hmm")
+OBSERVATIONS = tuple(OBSERVERS)
+FITTINGS = ("supervised", "guided", "unsupervised")
+START_DWELLS = 30  # the mean spell of a random start
+LONGEST_DWELLS = 500
+
+
+class Method(NamedTuple):
+    """How to fit. The HMM is the same with geometric durations, and shares every start.
+
+    `observations` is one of OBSERVATIONS, or a function from training dwells to an `Observer`.
+    `fitting` says what part the labels play. "supervised" holds labelled dwells to their labels.
+    "guided" starts from them, and with pooled observations keeps them as noisy evidence.
+    "unsupervised" is the best of random starts, with as many `states` as asked for.
+    With `pomegranate`, which loads torch, that library decodes the HMM.
+    """
+
+    model: str = "hsmm"
+    observations: str | Callable[[pd.DataFrame], Observer] = "pooled"
+    fitting: str = "unsupervised"
+    family: str | Callable = "normal"
+    longest: int | None = None  # dwells in a spell; by default 500, or if pooled, all it takes
+    n_iter: int | None = None  # by default 30, or if pooled, 60
+    restarts: int = 3
+    pomegranate: bool = False
+    states: int = len(STATES)
+
+
+@dataclass(frozen=True)
+class Recogniser:
+    """A fitted model, with how it sees dwells and what its states are called.
+
+    A pooled model learns each person's habits from the dwells that it is given, with no labels.
+    """
+
+    observer: Observer
+    model: HSMM
+    names: tuple[str, ...]
+    pomegranate: bool = False
+
+    def decode(self, dwells: pd.DataFrame) -> pd.Series:
+        """Each dwell's most probable state, given its whole recording."""
+        return self.look_back(dwells)["state"]
+
+    def look_back(self, dwells: pd.DataFrame) -> pd.DataFrame:
+        """Each dwell's most probable `state`, and its state on the likeliest path (`viterbi`)."""
+        chain, found = self._chain(), np.zeros((len(dwells), 2), int)
+        chain = PomegranateHMM(chain) if self.pomegranate else chain
+        for rows, log_b in self._log_likelihoods(dwells, past_only=False):
+            found[rows] = np.c_[chain.predict_proba(log_b).argmax(1), chain.decode(log_b)[1]]
+        return pd.DataFrame(np.array(self.names)[found], dwells.index, ["state", "viterbi"])
+
+    def filter(self, dwells: pd.DataFrame) -> pd.DataFrame:
+        """P(state | this dwell and earlier ones), with a column for each state."""
+        return self.follow(dwells)[0]
+
+    def follow(self, dwells: pd.DataFrame, beliefs: bool = True) -> tuple[pd.DataFrame, pd.Series]:
+        """From the past alone: `filter`, and each recording's log-likelihood per dwell."""
+        chain, fit = self._chain(), np.zeros(len(dwells))
+        believed = np.full((len(dwells), len(self.names)), np.nan)
+        for rows, log_b in self._log_likelihoods(dwells, past_only=True):
+            fit[rows] = chain.score(log_b) / len(rows)
+            if beliefs:
+                believed[rows] = chain.filter(log_b)
+        return pd.DataFrame(believed, dwells.index, list(self.names)), pd.Series(fit, dwells.index)
+
+    def _chain(self) -> HSMM:
+        return self.model.with_emissions(LogLikelihoods())
+
+    def _log_likelihoods(
+        self, dwells: pd.DataFrame, past_only: bool
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each recording's row numbers, and their log-likelihoods in each state."""
+        seen, model = np.asarray(self.observer.observe(dwells)), self.model
+        pooled, people = isinstance(model.emissions, Pooled), dwells["person"].to_numpy()
+        recordings = _recordings(dwells)
+        for _, own in pd.Series(recordings).groupby(people[[rows[0] for rows in recordings]]):
+            if pooled and not past_only:
+                model = markov.adapt(self.model, [seen[rows] for rows in own])
+            for rows in own:
+                if pooled and past_only:
+                    yield rows, markov.log_likelihoods_so_far(model, seen[rows])
+                else:
+                    values, steps = model.emissions.encode(seen[rows])
+                    yield rows, model.emissions.log_likelihoods(values)[steps]
+
+
+def _recordings(dwells: pd.DataFrame) -> list[np.ndarray]:
+    """The row numbers of each recording."""
+    names = dwells[["person", "recording"]].to_numpy()
+    return np.split(np.arange(len(names)), np.flatnonzero((names[1:] != names[:-1]).any(1)) + 1)
+
+
+def fit_perception(dwells: pd.DataFrame, method: Method, seed: int = 0) -> Recogniser:
+    """Learn the observer, the model and the states' names from these dwells alone.
+
+    States that agree with the labels no better than chance are numbered.
+    """
+    recogniser, named = fit_and_pair(dwells, method, seed)
+    return recogniser if named else replace(recogniser, names=numbered(len(recogniser.names)))
+
+
+def fit_and_pair(dwells: pd.DataFrame, method: Method, seed: int) -> tuple[Recogniser, bool]:
+    """A recogniser whose states bear the likeliest names, and whether the labels justify them."""
+    wanted = method.observations
+    make = OBSERVERS.get(wanted.lower()) if isinstance(wanted, str) else wanted
+    if method.model not in MODELS or method.fitting not in FITTINGS or not callable(make):
+        raise ValueError(f"Choose among {MODELS}, {OBSERVATIONS} and {FITTINGS}, not {method[:3]}.")
+    labels = dwells["label"] if "label" in dwells else pd.Series(None, dwells.index, dtype=object)
+    if unknown := set(labels.dropna()) - set(STATES):
+        raise ValueError(f"A label is one of {', '.join(STATES)}, not {sorted(map(str, unknown))}.")
+    observer, recordings = make(dwells), _recordings(dwells)
+    seen = np.asarray(observer.observe(dwells))
+    sequences = [seen[rows] for rows in recordings]
+    model = _fit(sequences, labels, observer.emissions(), method, seed)
+
+    names, named = numbered(model.n_states), False
+    if labels.notna().any():
+        path = _path_from_gaze(model, sequences, observer, method.fitting != "unsupervised")
+        names, named = name_states(path, labels, len(names)), beats_chance(path, labels, len(names))
+    if method.fitting == "supervised":
+        names = tuple(state for state in STATES if (labels == state).any())
+    if isinstance(model.emissions, Pooled):
+        model.emissions = model.emissions.for_new_source()  # which forgets the training people
+    return Recogniser(observer, model, names, method.pomegranate and method.model == "hmm"), named
+
+
+def _fit(
+    sequences: list[np.ndarray],
+    labels: pd.Series,
+    emissions: markov.Emissions,
+    method: Method,
+    seed: int,
+) -> HSMM:
+    pooled = isinstance(emissions, Pooled)
+    family = method.family if method.model == "hsmm" else "geometric"
+    n_iter = method.n_iter or (60 if pooled else 30)
+    longest = method.longest or (None if pooled else LONGEST_DWELLS)
+    if method.fitting == "unsupervised":
+        shape = (method.states, emissions, family, longest, START_DWELLS, seed)
+        return HSMM.from_restarts(sequences, *shape, restarts=method.restarts, n_iter=n_iter)
+
+    present = [state for state in STATES if (labels == state).any()]
+    if len(present) < 2:
+        raise ValueError("Fitting to labels needs labels of at least two levels.")
+    codes = pd.Index(present).get_indexer(pd.Index(labels))
+    labelled = (sequences, np.split(codes, np.cumsum(list(map(len, sequences)))[:-1]), len(present))
+    if pooled and method.fitting == "guided":
+        return markov.fit_to_hints(
+            *labelled,
+            emissions,
+            family,
+            longest,
+            seed=seed,
+            restarts=method.restarts,
+            n_iter=n_iter,
+        )
+    # A user's own labels may hold one level for longer than `longest` allows.
+    runs = labels.groupby((labels != labels.shift()).cumsum()).count()
+    longest = longest and max(longest, int(runs.max()))
+    if method.fitting == "supervised":
+        return HSMM.from_labels(*labelled, emissions, family, longest, n_iter)
+    return HSMM.from_labels(*labelled, emissions, family, longest, 0).fit(sequences, n_iter)
+
+
+def _path_from_gaze(
+    model: HSMM, sequences: list[np.ndarray], observer: Observer, saw_labels: bool
+) -> np.ndarray:
+    """The training dwells' most probable states, to set against their labels.
+
+    Emissions that were fitted with a label remember it a little. So each half of every recording
+    is then decoded with emissions fitted to the other halves.
+    """
+    beliefs = np.concatenate([model.predict_proba(seen) for seen in sequences])
+    if not saw_labels:
+        return beliefs.argmax(1)
+    blank, log_b = observer.emissions(), np.zeros_like(beliefs)
+    values, rows = blank.encode(np.concatenate(sequences))
+    late = np.concatenate([np.arange(len(seen)) >= len(seen) / 2 for seen in sequences])
+    for half in (late, ~late):
+        others = blank.refit(values, by_row(rows[~half], beliefs[~half], len(values)), 0.5)
+        log_b[half] = others.log_likelihoods(values)[rows[half]]
+    chain = model.with_emissions(LogLikelihoods())
+    parts = np.split(log_b, np.cumsum(list(map(len, sequences)))[:-1])
+    return np.concatenate([chain.predict_proba(part).argmax(1) for part in parts])
