@@ -8,9 +8,9 @@ import pytest
 
 from aerogaze.classifiers import make_classifier
 from aerogaze.gaze import clean
-from aerogaze.study import fingerprint as fingerprints
-from aerogaze.study.fingerprint import fingerprint
 from aerogaze.study.run import PROFILES, Run
+from aerogaze.study.run import fingerprint as fingerprints
+from aerogaze.study.run.fingerprint import fingerprint
 
 CELL = """
 SCALE = 2

@@ -7,7 +7,7 @@ import pytest
 from aerogaze.classifiers import make_classifier
 from aerogaze.datasets.radar import SCREEN, simulate_radar
 from aerogaze.gaze import centre_features, clean, detect_events, make_sequences, window_features
-from aerogaze.study.replay import caught_at, raise_warnings, replay
+from aerogaze.study.forgetting.replay import caught_at, raise_warnings, replay
 
 
 def sequences_of(recording):

@@ -4,8 +4,6 @@ The source publishes summaries of the last 5, 10, 15, 20 and 25 s before each qu
 samples. data/README.md has its credit and licence.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -32,21 +30,16 @@ TIME_INDEPENDENT = (
 )
 
 
-@dataclass(frozen=True)
-class Probes:
-    """`values` is [probe, 5 s window, feature], with the time-independent features last."""
+def load_mind_wandering() -> tuple[np.ndarray, pd.DataFrame, tuple[str, ...]]:
+    """The 960 probes, as the values, index and features of a `gaze.Sequences`.
 
-    values: np.ndarray
-    index: pd.DataFrame
-    features: tuple[str, ...]
-
-
-def load_mind_wandering() -> Probes:
-    """The 960 probes. `label` is true where the person said that their mind had wandered."""
+    The values are [probe, 5 s window, feature], with the time-independent features last. `label` is
+    true where the person said that their mind had wandered.
+    """
     return probes_from([pd.read_csv(fetch(SOURCE, path)) for path in SOURCE.files])
 
 
-def probes_from(summaries: list[pd.DataFrame]) -> Probes:
+def probes_from(summaries: list[pd.DataFrame]) -> tuple[np.ndarray, pd.DataFrame, tuple[str, ...]]:
     """Turn summaries of the last 5, 10, ... seconds into separate windows, the earliest first."""
 
     def stacked(column: str) -> np.ndarray:
@@ -78,4 +71,4 @@ def probes_from(summaries: list[pd.DataFrame]) -> Probes:
     values = np.dstack([*related.values(), independent]).astype(np.float32)
     person = [f"P{number + 1:02d}" for number in pd.factorize(whole["Participant"])[0]]
     index = pd.DataFrame({"person": person, "label": whole["MW"] == 1})
-    return Probes(values, index, (*related, *TIME_INDEPENDENT))
+    return values, index, (*related, *TIME_INDEPENDENT)

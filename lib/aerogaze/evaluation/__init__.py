@@ -1,4 +1,4 @@
-"""Folds, scores, intervals, and running folds in parallel."""
+"""Folds, scores, intervals, and the table of results."""
 
 from aerogaze.evaluation.folds import PROTOCOLS, Fold, make_folds, overlaps, person_folds
 from aerogaze.evaluation.intervals import Estimate, interval, mean_interval

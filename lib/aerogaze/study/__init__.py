@@ -1,4 +1,4 @@
-"""Profiles, cached stages, and the glue between the other packages."""
+"""The machinery of a run, the two papers' experiments, and a user's own study."""
 
 from aerogaze.study.run import Run, begin
 

@@ -13,7 +13,7 @@ from aerogaze.recordings import InputError
 from aerogaze.study.layout import study_files
 from aerogaze.study.own.settings import load_study, report_folder
 from aerogaze.study.own.sheets import read_sheet
-from aerogaze.study.reproduce import describe_failure, execute
+from aerogaze.study.run.notebooks import describe_failure, execute
 
 NOTEBOOK = Path("notebooks/your_recordings.ipynb")
 WRITTEN = ".aerogaze-files"  # lists what the last run wrote: nothing else is ever replaced

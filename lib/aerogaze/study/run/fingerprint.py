@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-LIBRARY = Path(__file__).resolve().parents[1]
+LIBRARY = Path(__file__).resolve().parents[2]
 NUMERICAL = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "keras", "tensorflow")
 _IMPORT = re.compile(r"^\s*(?:from|import) (aerogaze[\w.]*)(?: import (\([^)]*\)|.*))?", re.M)
 

@@ -3,43 +3,20 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import cloudpickle
 from tqdm import tqdm
 
-from aerogaze.evaluation.parallel import in_parallel
 from aerogaze.paths import project_root
-from aerogaze.study.fingerprint import fingerprint
-
-if TYPE_CHECKING:
-    from aerogaze.report import Page
+from aerogaze.study.run.fingerprint import fingerprint
+from aerogaze.study.run.parallel import in_parallel
+from aerogaze.study.run.profiles import Profile
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Profile:
-    """How large a run is. `epochs` is the fixed count under `shuffled`."""
-
-    name: str
-    controllers: int = 20
-    minutes: int = 90
-    pilots: int = 15
-    circuits: int = 4
-    folds: int = 5
-    epochs: int = 40
-
-
-_DEFAULT = Profile("default")
-PROFILES = {
-    "default": _DEFAULT,
-    "quick": Profile("quick", controllers=6, minutes=15, pilots=6, circuits=2, folds=2, epochs=3),
-    "paper": replace(_DEFAULT, name="paper", epochs=100),
-}
 
 
 def _cache_folder() -> Path:
@@ -89,27 +66,3 @@ class Run:
         with tempfile.NamedTemporaryFile(dir=self.cache, suffix=".part", delete=False) as file:
             file.write(cloudpickle.dumps(result))
         os.replace(file.name, self.cache / key)
-
-
-def begin(
-    name: str, profile: str, seed: int, output: str, computes: bool = True
-) -> tuple[Run, "Page"]:
-    """Start a notebook. `output` is the folder for its figures and results.
-
-    A page that `computes` its own numbers says so when they are those of the quick profile.
-    """
-    # Imported here, since every worker loads this module and none of them draws.
-    from IPython.display import Markdown, display
-
-    from aerogaze.report import Page, use_theme
-
-    if profile not in PROFILES:
-        raise ValueError(f"Unknown profile {profile!r}: choose from {', '.join(PROFILES)}.")
-    use_theme()
-    if profile == "quick" and computes:
-        warning = (
-            "> **Quick profile.** This is a small, short run that shows how the page works. Its "
-            'numbers are not the study\'s: for those, set `PROFILE = "default"` or read `reports/`.'
-        )
-        display(Markdown(warning))
-    return Run(PROFILES[profile], seed), Page(name, project_root() / output)

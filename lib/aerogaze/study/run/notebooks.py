@@ -1,0 +1,89 @@
+"""Executing a notebook through papermill."""
+
+import logging
+import os
+import re
+import shutil
+import sys
+import tempfile
+from asyncio import CancelledError
+from collections.abc import Mapping
+from pathlib import Path
+
+import nbformat
+import papermill
+from nbclient.exceptions import DeadKernelError
+from papermill.exceptions import PapermillExecutionError
+
+# Jupyter interrupts a kernel as it shuts it down, and the kernel may log that as an error.
+QUIET_SHUTDOWN = [
+    "--log-level=CRITICAL",
+    "--IPKernelApp.exec_lines=__import__('logging').getLogger('asyncio').setLevel('CRITICAL')",
+]
+
+
+def execute(notebook: Path, output: Path, parameters: Mapping[str, object]) -> list[Path]:
+    """Run a notebook, then move it and all that it wrote into `output`. Returns those files.
+
+    A failure or an interrupt raises PapermillExecutionError, and leaves `output` as it was.
+    """
+    # The kernel starts as "python", which must be this one.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as folder:
+        staging = Path(folder)
+        draft = staging / notebook.name
+        try:
+            executed = papermill.execute_notebook(
+                notebook,
+                draft,
+                {**parameters, "OUTPUT": folder},
+                kernel_name="python3",
+                cwd=notebook.parent,
+                progress_bar={"desc": notebook.stem, "leave": False, "disable": None},
+                stderr_file=sys.stderr,
+                extra_arguments=[*QUIET_SHUTDOWN],
+            )
+        except (DeadKernelError, CancelledError, KeyboardInterrupt) as error:
+            raise _interruption(nbformat.read(draft, 4)) from error
+        nbformat.write(_tidy(executed, parameters), draft)
+        written = [path.relative_to(staging) for path in staging.rglob("*") if path.is_file()]
+        for path in written:
+            (output / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(staging / path, output / path)
+    return sorted(output / path for path in written)
+
+
+def _interruption(draft: nbformat.NotebookNode) -> PapermillExecutionError:
+    """An error that names the cell which was running when the kernel stopped."""
+    code = [cell for cell in draft.cells if cell.cell_type == "code"]
+    begun = [cell for cell in code if cell.metadata.papermill.start_time] or code[:1]
+    reason = "The kernel was interrupted, or ran out of memory."
+    return PapermillExecutionError(0, len(begun), begun[-1].source, "Stopped", reason, [reason])
+
+
+def _tidy(notebook: nbformat.NotebookNode, parameters: Mapping) -> nbformat.NotebookNode:
+    """Drop clock times, paths and progress bars, so that equal results give an equal file."""
+    del notebook.metadata["papermill"]
+    notebook.metadata.language_info.pop("version", None)
+    notebook.cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata.tags]
+    for cell in notebook.cells:
+        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.tags else {}
+        if "parameters" in cell.metadata.get("tags", []):
+            for name in parameters.keys() & {"PROFILE", "SEED"}:
+                line = f"{name} = {parameters[name]!r}".replace("'", '"')
+                cell.source = re.sub(rf"^{name} = .*", line, cell.source, flags=re.M)
+    for count, cell in enumerate((c for c in notebook.cells if c.cell_type == "code"), start=1):
+        cell.outputs = [shown for shown in cell.outputs if shown.get("name") != "stderr"]
+        for numbered in (cell, *cell.outputs):
+            if "execution_count" in numbered:
+                numbered.execution_count = count
+    return notebook
+
+
+def describe_failure(notebook: Path, error: PapermillExecutionError) -> str:
+    """The failing cell and its error, for a terminal."""
+    source = "\n".join(f"    {line}" for line in error.source.splitlines())
+    trace = re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(error.traceback[-3:]))
+    count = max(1, error.exec_count - 1)  # papermill adds a cell of its own
+    return f"{trace}\n\n{notebook.name} stopped in code cell {count}:\n{source}\n"

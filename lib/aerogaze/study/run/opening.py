@@ -1,0 +1,34 @@
+"""A notebook's first call."""
+
+from typing import TYPE_CHECKING
+
+from aerogaze.paths import project_root
+from aerogaze.study.run.profiles import PROFILES
+from aerogaze.study.run.stages import Run
+
+if TYPE_CHECKING:
+    from aerogaze.report import Page
+
+
+def begin(
+    name: str, profile: str, seed: int, output: str, computes: bool = True
+) -> tuple[Run, "Page"]:
+    """Start a notebook. `output` is the folder for its figures and results.
+
+    A page that `computes` its own numbers says so when they are those of the quick profile.
+    """
+    # Imported here, since every worker loads this module and none of them draws.
+    from IPython.display import Markdown, display
+
+    from aerogaze.report import Page, use_theme
+
+    if profile not in PROFILES:
+        raise ValueError(f"Unknown profile {profile!r}: choose from {', '.join(PROFILES)}.")
+    use_theme()
+    if profile == "quick" and computes:
+        warning = (
+            "> **Quick profile.** This is a small, short run that shows how the page works. Its "
+            'numbers are not the study\'s: for those, set `PROFILE = "default"` or read `reports/`.'
+        )
+        display(Markdown(warning))
+    return Run(PROFILES[profile], seed), Page(name, project_root() / output)

@@ -1,0 +1,24 @@
+"""The sizes at which the study runs."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Profile:
+    """How large a run is. `epochs` is the fixed count under `shuffled`."""
+
+    name: str
+    controllers: int = 20
+    minutes: int = 90
+    pilots: int = 15
+    circuits: int = 4
+    folds: int = 5
+    epochs: int = 40
+
+
+_DEFAULT = Profile("default")
+PROFILES = {
+    "default": _DEFAULT,
+    "quick": Profile("quick", controllers=6, minutes=15, pilots=6, circuits=2, folds=2, epochs=3),
+    "paper": replace(_DEFAULT, name="paper", epochs=100),
+}
