@@ -2,17 +2,23 @@
 
 from aerogaze.evaluation.folds import PROTOCOLS, Fold, make_folds, overlaps, person_folds
 from aerogaze.evaluation.intervals import Estimate, interval, mean_interval
+from aerogaze.evaluation.results import PersonMean, Resampled, pick, result_table, select
 from aerogaze.evaluation.scoring import paired_differences, scores
 
 __all__ = [
     "PROTOCOLS",
     "Estimate",
     "Fold",
+    "PersonMean",
+    "Resampled",
     "interval",
     "make_folds",
     "mean_interval",
     "overlaps",
     "paired_differences",
     "person_folds",
+    "pick",
+    "result_table",
     "scores",
+    "select",
 ]

@@ -8,7 +8,8 @@ scikit-learn would sort every row again. The tests hold the two to the same valu
 import numpy as np
 import pandas as pd
 
-from aerogaze.evaluation.intervals import Estimate, resampled_counts, summarise
+from aerogaze.evaluation.intervals import Estimate, resampled_counts
+from aerogaze.evaluation.results import Resampled
 
 
 def resampled_scores(predictions: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
@@ -58,20 +59,20 @@ def _average_precision(
     return total / (drawn @ found.sum(axis=1))
 
 
+def score_statistics(predictions: pd.DataFrame, seed: int = 0) -> dict[str, Resampled]:
+    """Each score by name, as `result_table` takes it."""
+    people, draws = sorted(predictions["person"].unique()), resampled_scores(predictions, seed)
+    return {str(name): Resampled(values.to_numpy(), people) for name, values in draws.items()}
+
+
 def scores(predictions: pd.DataFrame, seed: int = 0) -> dict[str, Estimate]:
     """Balanced `accuracy`, `auc`, `auc_within_person`, `average_precision`, `f1` and `brier`."""
-    return _estimates(resampled_scores(predictions, seed), predictions)
+    return {name: score.estimate() for name, score in score_statistics(predictions, seed).items()}
 
 
 def paired_differences(
     first: pd.DataFrame, second: pd.DataFrame, seed: int = 0
 ) -> dict[str, Estimate]:
     """Each score of `first` less that of `second`, with the same people drawn for both."""
-    if set(first["person"]) != set(second["person"]):
-        raise ValueError("A paired difference needs predictions for the same people.")
-    return _estimates(resampled_scores(first, seed) - resampled_scores(second, seed), first)
-
-
-def _estimates(draws: pd.DataFrame, predictions: pd.DataFrame) -> dict[str, Estimate]:
-    n_people = predictions["person"].nunique()
-    return {str(metric): summarise(values, n_people) for metric, values in draws.items()}
+    ours, theirs = score_statistics(first, seed), score_statistics(second, seed)
+    return {name: (ours[name] - theirs[name]).estimate() for name in ours}

@@ -1,28 +1,26 @@
 """Scores and paired differences of held-out predictions."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from aerogaze.evaluation import Estimate, paired_differences, scores
+from aerogaze.evaluation import Estimate, Resampled, paired_differences, pick, result_table
+from aerogaze.evaluation.scoring import score_statistics
+
+LEVELS = ["model", "protocol", "metric"]
 
 
 def score_table(predictions: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     """`value`, `low` and `high`, indexed by model, protocol and metric."""
-    groups = predictions.groupby(["model", "protocol"], sort=False)
-    return _stack({key: scores(group, seed) for key, group in groups})
+    table = result_table(_statistics(predictions, seed), LEVELS)
+    return table.drop(columns="against").set_index(LEVELS)
 
 
 def lead_table(predictions: pd.DataFrame, model: str, seed: int = 0) -> pd.DataFrame:
     """By how much `model` beats each other one, indexed by that other, protocol and metric."""
-    groups = dict(iter(predictions.groupby(["model", "protocol"], sort=False)))
-    leads = {
-        (other, protocol): paired_differences(groups[model, protocol], group, seed)
-        for (other, protocol), group in groups.items()
-        if other != model and (model, protocol) in groups
-    }
-    return _stack(leads).rename_axis(index={"model": "against"})
+    pairs = [(model, other) for other in predictions["model"].unique()]
+    table = result_table(_statistics(predictions, seed), LEVELS, pairs)
+    return table[table["against"] != ""].drop(columns="model").set_index(["against", *LEVELS[1:]])
 
 
 def protocol_gain(
@@ -34,11 +32,13 @@ def protocol_gain(
 
 
 def estimate(table: pd.DataFrame, *key: Any) -> Estimate:
-    """One row of a `score_table` or `lead_table`."""
-    return Estimate(*table[list(Estimate._fields)].loc[key if len(key) > 1 else key[0]])
+    """`pick` from a `score_table` or `lead_table`, with a value for each level of its index."""
+    return pick(table, **dict(zip(map(str, table.index.names), key, strict=True)))
 
 
-def _stack(estimates: Mapping[tuple, Mapping[str, Estimate]]) -> pd.DataFrame:
-    rows = {(*key, metric): e for key, found in estimates.items() for metric, e in found.items()}
-    index = pd.MultiIndex.from_tuples(list(rows), names=["model", "protocol", "metric"])
-    return pd.DataFrame(list(rows.values()), index)
+def _statistics(predictions: pd.DataFrame, seed: int) -> dict[tuple, Resampled]:
+    return {
+        (*key, metric): statistic
+        for key, group in predictions.groupby(["model", "protocol"], sort=False)
+        for metric, statistic in score_statistics(group, seed).items()
+    }
