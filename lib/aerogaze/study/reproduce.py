@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import re
 import sys
+import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +16,7 @@ from aerogaze.paths import project_root
 from aerogaze.study.run import PROFILES
 from aerogaze.study.run.fingerprint import imported_modules, library_digest, library_sources
 from aerogaze.study.run.notebooks import describe_failure, execute
+from aerogaze.study.run.publishing import files_in, publish
 
 FINDINGS = "10_findings"
 
@@ -46,9 +48,10 @@ def refresh(notebook: Path, output: Path, parameters: dict, force: bool = False)
     before = [output / name for name in names]
     if not force and digest == _digest(inputs, before):
         return False
-    written = execute(notebook, output, parameters)
-    for outdated in set(before) - set(written):
-        outdated.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory() as draft:
+        execute(notebook, Path(draft), parameters)
+        written = sorted(output / name for name in files_in(Path(draft)))
+        publish(Path(draft), output, names)
     stamp.parent.mkdir(parents=True, exist_ok=True)
     lines = [_digest(inputs, written), *(str(path.relative_to(output)) for path in written)]
     stamp.write_text("\n".join(lines), "utf-8")

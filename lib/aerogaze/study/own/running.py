@@ -1,6 +1,5 @@
 """Running the notebook on a study, and writing its report beside the study file."""
 
-import shutil
 import tempfile
 from html import escape
 from pathlib import Path
@@ -14,6 +13,7 @@ from aerogaze.study.layout import study_files
 from aerogaze.study.own.settings import load_study, report_folder
 from aerogaze.study.own.sheets import read_sheet
 from aerogaze.study.run.notebooks import describe_failure, execute
+from aerogaze.study.run.publishing import files_in, publish
 
 NOTEBOOK = Path("notebooks/your_recordings.ipynb")
 WRITTEN = ".aerogaze-files"  # lists what the last run wrote: nothing else is ever replaced
@@ -64,7 +64,13 @@ def run_study(path: Path, profile: str, seed: int | None = None) -> Path:
         body, _ = exporter.from_filename(str(staging / notebook.name))
         html = PAGE.format(title=escape(study.title), body=body)
         (staging / "report.html").write_text(html, "utf-8")
-        _publish(staging, folder, before)
+        new = files_in(staging)
+        for name in sorted((new & files_in(folder)) - before):
+            raise InputError(
+                f"The report would replace your own {folder / name}. Move or rename it."
+            )
+        (staging / WRITTEN).write_text("\n".join(sorted(new)), "utf-8")
+        publish(staging, folder, before)
     return folder / "report.html"
 
 
@@ -74,20 +80,3 @@ def _written_before(folder: Path) -> set[str]:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is no report of aerogaze's. Move or rename it.")
     return set()
-
-
-def _files(folder: Path) -> set[str]:
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
-
-
-def _publish(staging: Path, folder: Path, before: set[str]) -> None:
-    new, present = _files(staging), _files(folder)
-    for name in sorted((new & present) - before):
-        raise InputError(f"The report would replace your own {folder / name}. Move or rename it.")
-    folder.mkdir(exist_ok=True)
-    for name in present & before:
-        (folder / name).unlink()
-    (folder / WRITTEN).write_text("\n".join(sorted(new)), "utf-8")
-    for name in new:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(staging / name, folder / name)

@@ -3,9 +3,7 @@
 import logging
 import os
 import re
-import shutil
 import sys
-import tempfile
 from asyncio import CancelledError
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,36 +20,28 @@ QUIET_SHUTDOWN = [
 ]
 
 
-def execute(notebook: Path, output: Path, parameters: Mapping[str, object]) -> list[Path]:
-    """Run a notebook, then move it and all that it wrote into `output`. Returns those files.
+def execute(notebook: Path, draft: Path, parameters: Mapping[str, object]) -> None:
+    """Run a notebook, leaving it and all that it writes in the folder `draft`.
 
-    A failure or an interrupt raises PapermillExecutionError, and leaves `output` as it was.
+    A failure or an interrupt raises PapermillExecutionError.
     """
     # The kernel starts as "python", which must be this one.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as folder:
-        staging = Path(folder)
-        draft = staging / notebook.name
-        try:
-            executed = papermill.execute_notebook(
-                notebook,
-                draft,
-                {**parameters, "OUTPUT": folder},
-                kernel_name="python3",
-                cwd=notebook.parent,
-                progress_bar={"desc": notebook.stem, "leave": False, "disable": None},
-                stderr_file=sys.stderr,
-                extra_arguments=[*QUIET_SHUTDOWN],
-            )
-        except (DeadKernelError, CancelledError, KeyboardInterrupt) as error:
-            raise _interruption(nbformat.read(draft, 4)) from error
-        nbformat.write(_tidy(executed, parameters), draft)
-        written = [path.relative_to(staging) for path in staging.rglob("*") if path.is_file()]
-        for path in written:
-            (output / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(staging / path, output / path)
-    return sorted(output / path for path in written)
+    try:
+        executed = papermill.execute_notebook(
+            notebook,
+            draft / notebook.name,
+            {**parameters, "OUTPUT": str(draft)},
+            kernel_name="python3",
+            cwd=notebook.parent,
+            progress_bar={"desc": notebook.stem, "leave": False, "disable": None},
+            stderr_file=sys.stderr,
+            extra_arguments=[*QUIET_SHUTDOWN],
+        )
+    except (DeadKernelError, CancelledError, KeyboardInterrupt) as error:
+        raise _interruption(nbformat.read(draft / notebook.name, 4)) from error
+    nbformat.write(_tidy(executed, parameters), draft / notebook.name)
 
 
 def _interruption(draft: nbformat.NotebookNode) -> PapermillExecutionError:
