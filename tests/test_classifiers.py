@@ -1,6 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 from aerogaze.classifiers import (
     Network,
@@ -9,8 +12,8 @@ from aerogaze.classifiers import (
     make_classifier,
     save_classifier,
 )
-from aerogaze.evaluation import make_folds
-from aerogaze.evaluation.training import fit_fold
+from aerogaze.evaluation import Fold, make_folds, scores
+from aerogaze.evaluation.training import fit_fold, predict_fold
 
 
 def toy_data(n=600, seed=0):
@@ -128,3 +131,61 @@ def test_bad_input_is_named(tmp_path):
     np.savez(tmp_path / "pickled.npz", header=np.array([{}], object))
     with pytest.raises(ValueError, match="not a saved aerogaze classifier"):
         load_classifier(tmp_path / "pickled.npz")
+
+
+@pytest.mark.parametrize("name", ["logistic", "cnn"])
+def test_cross_val_score_gives_the_studys_accuracy(name):
+    (x, y), model = toy_data(), make_classifier(name, epochs=2, n_independent=2)
+    train, test = next(KFold(3).split(x))
+    (found,) = cross_val_score(model, x, y, cv=[(train, test)], scoring="balanced_accuracy")
+    predicted, _ = predict_fold(model, x, y, Fold(train, np.array([], int), test))
+    assert found == pytest.approx(
+        scores(predicted.assign(label=y[test], person=0))["accuracy"].value
+    )
+
+
+def test_a_clone_has_the_settings_and_nothing_learned():
+    x, y = toy_data()
+    network = clone(make_classifier("lstm", 3).set_params(estimator__epochs=7)).estimator
+    assert network.get_params() == {
+        "architecture": "lstm",
+        "epochs": 7,
+        "seed": 3,
+        "n_independent": 21,
+    }
+    for model in (network, clone(make_classifier("logistic").fit(x, y))):
+        assert is_classifier(model)
+        with pytest.raises(NotFittedError):
+            model.predict(x)
+
+
+def test_a_grid_search_reaches_the_inner_model():
+    search = GridSearchCV(
+        make_classifier("logistic"), {"estimator__C": [1e-9, 1]}, scoring="neg_log_loss"
+    )
+    assert search.fit(*toy_data()).best_estimator_.estimator_.C == 1
+
+
+def test_a_bare_network_predicts_the_labels_that_it_was_given():
+    x, y = toy_data()
+    x, words = np.nan_to_num(x, posinf=0), np.where(y, "lapsed", "alert")
+    network = Network("cnn", epochs=30, n_independent=2)
+    assert cross_val_score(network, x, words, cv=[next(KFold(3).split(x))]) > 0.85
+
+
+def test_any_flipped_bit_is_refused_or_changes_nothing(tmp_path):
+    x, y = toy_data()
+    fitted, path = make_classifier("logistic").fit(x, y), tmp_path / "model.npz"
+    save_classifier(fitted, path)
+    whole, refused = path.read_bytes(), 0
+    for place in range(len(whole)):
+        path.write_bytes(
+            whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :]
+        )
+        try:
+            loaded = load_classifier(path)
+        except ValueError as error:
+            refused += "not a saved aerogaze classifier" in str(error)
+        else:
+            np.testing.assert_array_equal(loaded.predict_proba(x[:5]), fitted.predict_proba(x[:5]))
+    assert refused > len(whole) / 2

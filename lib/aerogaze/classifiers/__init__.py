@@ -1,4 +1,4 @@
-"""The Keras networks and the baselines, behind `fit` and `predict_proba`.
+"""The Keras networks and the baselines, as scikit-learn estimators.
 
 TensorFlow loads when a network is first built, and no sooner.
 """

@@ -1,22 +1,23 @@
 """What every model shares: balanced classes, imputation and min-max scaling."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils.validation import check_is_fitted
 
-from aerogaze.classifiers.networks import NETWORKS, Labelled, Network
+from aerogaze.classifiers.networks import NETWORKS, Labelled, Network, SequenceClassifier
 
 MODELS = ("majority", "logistic", *NETWORKS)
 
 
-@dataclass
-class Classifier:
+@dataclass(eq=False, repr=False)
+class Classifier(SequenceClassifier):
     """Predicts a yes-or-no label from sequences shaped [sequence, step, feature].
 
     `estimator` is a `Network`, or any scikit-learn classifier, which sees each sequence flattened.
@@ -34,16 +35,16 @@ class Classifier:
         watch: Labelled | None = None,
     ) -> "Classifier":
         """A network stops early on `validation`. Without it, `watch` only gives a second curve."""
-        y = np.asarray(y)
+        x, y = np.asarray(x), np.asarray(y)
         if x.ndim != 3 or len(x) != len(y):
             raise ValueError("Give sequences as [sequence, step, feature], and one label for each.")
         if set(np.unique(y)) != {0, 1}:
             raise ValueError("Training needs labels of 0 and 1, and at least one of each.")
-        self.steps_, self.rate_ = x.shape[1], float(y.mean())
+        self.classes_, self.steps_, self.rate_ = np.unique(y), x.shape[1], float(y.mean())
         windows = pd.DataFrame(np.where(np.isfinite(x), x, np.nan).reshape(-1, x.shape[-1]))
         self.fill_, self.low_, high = windows.agg(["median", "min", "max"]).fillna(0).to_numpy()
         self.range_ = np.where(high > self.low_, high - self.low_, 1)
-        self.estimator_ = deepcopy(self.estimator)
+        self.estimator_ = clone(self.estimator, safe=False)
         if isinstance(self.estimator_, Network):
             shown = validation or watch
             usable = self._balanced(*shown) if shown and len(set(shown[1])) == 2 else None
@@ -54,6 +55,8 @@ class Classifier:
 
     def balanced_proba(self, x: np.ndarray) -> np.ndarray:
         """P(yes) if yes and no were equally common. Above 0.5 counts as a yes."""
+        check_is_fitted(self)
+        x = np.asarray(x)
         if x.shape[1:] != (self.steps_, self.fill_.size):
             raise ValueError(
                 f"The model reads sequences of {self.steps_} steps and {self.fill_.size} features, "
@@ -62,6 +65,14 @@ class Classifier:
         if not len(x):
             return np.empty(0)
         return self.estimator_.predict_proba(self._scaled(x))[:, 1].astype(float)
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """Yes where `balanced_proba` is above 0.5, as in the study's balanced accuracy.
+
+        At the true rate, the likelier answer for a rare event would nearly always be no.
+        """
+        yes = self.balanced_proba(x) > 0.5
+        return self.classes_[yes.astype(int)]
 
     def at_true_rate(self, balanced: np.ndarray) -> np.ndarray:
         """Undo the balancing, by Bayes' rule with the training data's share of yes."""
@@ -75,7 +86,7 @@ class Classifier:
 
     def _scaled(self, x: np.ndarray) -> np.ndarray:
         scaled = (np.where(np.isfinite(x), x, self.fill_) - self.low_) / self.range_
-        if isinstance(self.estimator, Network):
+        if isinstance(self.estimator_, Network):
             return scaled.astype(np.float32)
         return scaled.reshape(len(x), -1).astype(float)
 

@@ -11,6 +11,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 NETWORKS = ("cnn", "lstm", "cnn_lstm")
 BATCH, LEARNING_RATE, PATIENCE = 64, 1e-4, 10
@@ -94,8 +97,18 @@ def build_network(
     return keras.Model(sequence, layers.Dense(2, "softmax", **he("softmax"))(final), name=name)
 
 
-@dataclass
-class Network:
+class SequenceClassifier(ClassifierMixin, BaseEstimator):
+    """A scikit-learn classifier of two classes, whose input is [sequence, step, feature]."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+@dataclass(eq=False, repr=False)
+class Network(SequenceClassifier):
     """Trains one of NETWORKS, or any Keras model from a function of (steps, number of features).
 
     The last `n_independent` features go to the time-independent branch. What `fit` learns is
@@ -111,6 +124,10 @@ class Network:
         self, x: np.ndarray, y: np.ndarray, watch: Labelled | None = None, stop_early: bool = False
     ) -> "Network":
         """`watch` is scored after each epoch. It steers nothing unless `stop_early`."""
+        self.classes_ = np.unique(y)
+        if self.classes_.size != 2:
+            raise ValueError("Training needs two kinds of label, and at least one of each.")
+        x, y = self._encoded(x, y)
         keras = import_keras()
         with _ONE_AT_A_TIME:
             model = self._build(x.shape)
@@ -130,7 +147,7 @@ class Network:
                 self._batches(x, y),
                 epochs=self.epochs,
                 shuffle=False,
-                validation_data=watch and self._whole(*watch),
+                validation_data=watch and self._whole(*self._encoded(*watch)),
                 callbacks=[stopping] if stop_early else [],
                 verbose=0,
             )
@@ -140,11 +157,21 @@ class Network:
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
         """[sequence, class] probabilities."""
+        check_is_fitted(self, "weights_")
+        x = np.asarray(x, np.float32)
         with _ONE_AT_A_TIME:
             model = self._build(x.shape)
             model.set_weights(self.weights_)
             chunks = np.array_split(x, len(x) // 2048 + 1)
             return np.concatenate([np.asarray(model(chunk, training=False)) for chunk in chunks])
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """The likelier class of each sequence."""
+        likelier = self.predict_proba(x).argmax(axis=1)
+        return self.classes_[likelier]
+
+    def _encoded(self, x: np.ndarray, y: np.ndarray) -> Labelled:
+        return np.asarray(x, np.float32), (np.asarray(y) == self.classes_[1]).astype(np.int32)
 
     def _build(self, shape: tuple[int, ...]) -> Any:
         keras, (_, steps, n_features) = import_keras(), shape

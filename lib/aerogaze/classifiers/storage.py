@@ -1,11 +1,11 @@
 """A trained classifier and its scaler as plain arrays, so that opening one runs no code."""
 
+import io
 import json
-from dataclasses import asdict
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from aerogaze.classifiers.classifier import Classifier
@@ -18,7 +18,7 @@ def save_classifier(classifier: Classifier, path: str | Path) -> None:
     """Write a fitted logistic regression, CNN, LSTM or CNN-LSTM as a NumPy .npz file."""
     fitted = classifier.estimator_
     if isinstance(fitted, Network) and isinstance(fitted.architecture, str):
-        network, weights = asdict(fitted), fitted.weights_
+        network, weights = fitted.get_params(), fitted.weights_
     elif isinstance(fitted, LogisticRegression):
         network, weights = None, [fitted.coef_, fitted.intercept_]
     else:
@@ -31,27 +31,37 @@ def save_classifier(classifier: Classifier, path: str | Path) -> None:
         "rate": classifier.rate_,
     }
     scaler = np.array([classifier.fill_, classifier.low_, classifier.range_])
+    text = json.dumps(header, default=int)  # a grid search may have set NumPy's integers
     with open(path, "wb") as file:
-        np.savez_compressed(file, *weights, header=json.dumps(header), scaler=scaler)
+        np.savez_compressed(file, *weights, header=text, scaler=scaler)
 
 
 def load_classifier(path: str | Path) -> Classifier:
-    """Read what `save_classifier` wrote."""
+    """Read what `save_classifier` wrote. Raises ValueError for anything else, or a damaged file."""
+    content = io.BytesIO(Path(path).read_bytes())
     try:
-        with np.load(path, allow_pickle=False) as arrays:
-            header, scaler = json.loads(str(arrays["header"])), arrays["scaler"]
-            weights = [arrays[f"arr_{n}"] for n in range(len(arrays) - 2)]
-        version = header["classifier_format"]
-    except (ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
+        with np.load(content, allow_pickle=False) as arrays:
+            if arrays.zip.testzip():
+                raise ValueError("A checksum is wrong.")
+            header = json.loads(str(arrays["header"]))
+            if (version := header["classifier_format"]) == FORMAT_VERSION:
+                weights = [arrays[f"arr_{n}"] for n in range(len(arrays) - 2)]
+                return _restored(header, arrays["scaler"], weights)
+    except Exception as error:  # zipfile, zlib and NumPy have many kinds for a damaged file
         raise ValueError(f"{path} is not a saved aerogaze classifier.") from error
-    if version != FORMAT_VERSION:
-        raise ValueError(f"{path} has format {version}, which needs a newer aerogaze.")
-    fitted = Network(**header["network"]) if header["network"] else LogisticRegression()
-    if isinstance(fitted, Network):
+    raise ValueError(f"{path} has format {version}, which needs a newer aerogaze.")
+
+
+def _restored(header: dict, scaler: np.ndarray, weights: list[np.ndarray]) -> Classifier:
+    unfitted = Network(**header["network"]) if header["network"] else LogisticRegression()
+    classifier, fitted = Classifier(unfitted, header["seed"]), clone(unfitted)
+    if isinstance(fitted, LogisticRegression):
+        fitted.coef_, fitted.intercept_ = weights
+    elif weights[-2].shape == (4, 2):  # the softmax's, unless the archive's list was cut short
         fitted.weights_ = weights
     else:
-        fitted.coef_, fitted.intercept_, fitted.classes_ = *weights, np.array([0, 1])
-    classifier = Classifier(fitted, header["seed"])
+        raise ValueError("Weights are missing.")
+    classifier.classes_ = fitted.classes_ = np.array([0, 1])
     classifier.estimator_, classifier.steps_ = fitted, header["steps"]
     classifier.rate_ = header["rate"]
     classifier.fill_, classifier.low_, classifier.range_ = scaler

@@ -1,10 +1,10 @@
 """One model on one fold."""
 
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from aerogaze.evaluation.folds import Fold
 
@@ -13,7 +13,7 @@ def fit_fold(classifier: Any, x: np.ndarray, y: np.ndarray, fold: Fold) -> Any:
     """A fitted copy. With no validation rows the test rows are plotted, and steer nothing."""
     held = {"validation": fold.validation} if fold.validation.size else {"watch": fold.test}
     extra = {role: (x[rows], y[rows]) for role, rows in held.items()}
-    return deepcopy(classifier).fit(x[fold.train], y[fold.train], **extra)
+    return clone(classifier, safe=False).fit(x[fold.train], y[fold.train], **extra)
 
 
 def predict_fold(
