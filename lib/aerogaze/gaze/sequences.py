@@ -34,20 +34,34 @@ def make_sequences(
     """Every run of `steps` consecutive windows of one `recording`, none of them mostly lost.
 
     A sequence takes its last window's other columns, its `label` among them. Its `start` and `end`
-    span every sample that it was made from.
+    span every sample that it was made from. No sequence reaches across a missing window.
     """
     if steps < 1:
         raise ValueError("A sequence has one step or more.")
-    recording = pd.factorize(windows["recording"])[0]
-    windows = windows.iloc[np.lexsort((windows["start"], recording))]
+    if taken := sorted({"label", "person", "recording"} & set(features)):
+        raise ValueError(f"{taken[0]!r} says what a sequence is, and cannot be a feature.")
+    windows = windows.iloc[np.lexsort((windows["start"], pd.factorize(windows["recording"])[0]))]
     rows = np.arange(steps - 1, len(windows))[:, None] + np.arange(1 - steps, 1)
-    recording = np.sort(recording)[rows]
     usable = (windows["tracked"].to_numpy() >= LEAST_TRACKED)[rows].all(axis=1)
-    rows = rows[usable & (recording[:, 0] == recording[:, -1])]
+    rows = rows[usable & _follows_on(windows)[rows[:, 1:]].all(axis=1)]
     index = windows.iloc[rows[:, -1]].drop(columns=[*FEATURES, *features], errors="ignore")
     index = index.assign(start=windows["start"].to_numpy()[rows[:, 0]], end=index["ready"])
     values = windows[list(features)].to_numpy(np.float32)[rows]
     return Sequences(values, index.reset_index(drop=True), tuple(features))
+
+
+def _follows_on(windows: pd.DataFrame) -> np.ndarray:
+    """Whether each of the sorted windows is the very next of its recording after the row before."""
+    windows = windows[["recording", "start", "end"]].reset_index(drop=True)
+    earlier = windows.groupby("recording")[["start", "end"]].shift()
+    step = windows["start"] - earlier["start"]
+    if (step == 0).any():
+        name = windows["recording"][step == 0].iloc[0]
+        raise ValueError(
+            f"Two windows of {name!r} start together. Give each recording its own name."
+        )
+    usual = step.groupby(windows["recording"]).transform("min")
+    return ((step < 1.5 * usual) & (windows["start"] <= earlier["end"] + 1e-6)).to_numpy()
 
 
 def centre_features(
