@@ -7,7 +7,7 @@ import pytest
 from aerogaze.classifiers import make_classifier
 from aerogaze.datasets.radar import SCREEN, simulate_radar
 from aerogaze.gaze import centre_features, clean, detect_events, make_sequences, window_features
-from aerogaze.study.forgetting.replay import caught_at, raise_warnings, replay
+from aerogaze.study.forgetting.replay import caught_at, mistimed, raise_warnings, replay
 
 
 def sequences_of(recording):
@@ -48,3 +48,11 @@ def test_a_replay_worked_out_on_paper():
     strict = counts[counts["threshold"].between(0.7, 0.8)].iloc[0]
     assert strict[["events", "caught", "false_alarms", "hours"]].tolist() == [4, 2, 1, 1]
     assert caught_at(counts, false_per_hour=1, seed=0).value == 3 / 4
+
+
+def test_chance_moves_each_persons_own_scores_by_a_third_of_their_session():
+    ends = [1, 2, 3, 4, 5, 6, 1, 2, 3]
+    rows = pd.DataFrame({"person": list("aaaaaabbb"), "end": ends, "score": [*range(6), 7, 8, 9]})
+    moved = mistimed(rows.sample(frac=1, random_state=0)).sort_values(["person", "end"])
+    assert moved["score"].tolist() == [4, 5, 0, 1, 2, 3, 9, 7, 8]
+    assert moved["end"].tolist() == ends

@@ -4,10 +4,9 @@ Every such table ends in `against`, `value`, `low` and `high`. A row with someth
 a paired difference.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,7 @@ class Resampled:
     draws: np.ndarray
     people: Sequence
 
-    def __sub__(self, other: "Resampled") -> "Resampled":
+    def __sub__(self, other: Any) -> "Resampled":
         if list(self.people) != list(other.people):
             raise ValueError("A paired difference needs predictions for the same people.")
         return Resampled(self.draws - other.draws, self.people)
@@ -39,7 +38,7 @@ class PersonMean:
     values: pd.Series
     seed: int = 0
 
-    def __sub__(self, other: "PersonMean") -> "PersonMean":
+    def __sub__(self, other: Any) -> "PersonMean":
         return PersonMean(self.values - other.values, self.seed)
 
     def estimate(self) -> Estimate:
@@ -47,13 +46,10 @@ class PersonMean:
         return mean_interval(self.values, self.seed)
 
 
-Statistic = TypeVar("Statistic", Resampled, PersonMean)
-
-
 def result_table(
-    statistics: Mapping[tuple, Statistic],
+    statistics: Mapping[tuple, Resampled | PersonMean],
     columns: Sequence[str],
-    pairs: Iterable[tuple[object, object]] = (),
+    pairs: Sequence[tuple[object, object]] = (),
     across: str = "model",
 ) -> pd.DataFrame:
     """A row for each statistic, whose key gives its `columns`; then the paired differences.
@@ -67,11 +63,12 @@ def result_table(
     Estimate(value=2.0, low=2.0, high=2.0)
     """
     rows = [(*key, "", *statistic.estimate()) for key, statistic in statistics.items()]
-    for key, (first, second) in product(statistics, pairs):
-        place = list(columns).index(across)
-        partner = (*key[:place], first, *key[place + 1 :])
-        if key[place] == second != first and partner in statistics:
-            rows.append((*partner, second, *(statistics[partner] - statistics[key]).estimate()))
+    for key, statistic in statistics.items():
+        for first, second in pairs:
+            place = columns.index(across)
+            partner = (*key[:place], first, *key[place + 1 :])
+            if key[place] == second != first and partner in statistics:
+                rows.append((*partner, second, *(statistics[partner] - statistic).estimate()))
     return pd.DataFrame(rows, columns=[*columns, "against", *Estimate._fields])
 
 
