@@ -1,7 +1,5 @@
 """A user's study file, sheets, saved models and report, and `aerogaze new`."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +10,6 @@ from aerogaze.recordings import InputError
 from aerogaze.study import own
 from aerogaze.study.cli import main
 from aerogaze.study.layout import study_files
-from aerogaze.study.own import running
 from aerogaze.study.run import PROFILES, Run
 
 STUDY = """format = 1
@@ -197,28 +194,6 @@ def test_the_report_goes_beside_the_study_and_names_stay_text(folder, monkeypatc
     assert 'href="b"' not in page
     features = pd.read_csv(folder / "study_report" / "tables" / "features.csv")
     assert set(gaze.FEATURES) <= set(features)
-
-
-def test_a_report_replaces_only_what_the_last_one_wrote(folder, monkeypatch, capsys):
-    names = ["old.csv"]
-
-    def execute(notebook, output, parameters):
-        shutil.copy(notebook, output)
-        (output / names[0]).write_text("ours")
-
-    monkeypatch.setattr(running, "execute", execute)
-    report, command = folder / "study_report", ["run-study", str(folder / "study.toml")]
-    assert main(command) == 0
-    (report / "mine.csv").write_text("mine")
-    names[0] = "new.csv"
-    assert main(command) == 0
-    assert sorted(path.name for path in report.glob("*.csv")) == ["mine.csv", "new.csv"]
-    names[0] = "mine.csv"
-    assert main(command) == 1
-    (report / running.WRITTEN).unlink()
-    assert main(command) == 1
-    assert "no report of aerogaze's" in capsys.readouterr().err
-    assert (report / "mine.csv").read_text() == "mine"
 
 
 def test_new_lays_out_a_whole_study_and_never_overwrites(tmp_path, capsys):

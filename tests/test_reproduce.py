@@ -1,7 +1,11 @@
+import os
+import signal
 import subprocess
 import sys
+import time
 
 import nbformat
+import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
@@ -59,6 +63,51 @@ def test_an_interrupt_or_a_dead_kernel_names_the_cell_and_writes_nothing(project
     assert "01_a.ipynb stopped in code cell 3:\n    import os" in finished.stderr
     assert "Traceback" not in finished.stderr
     assert not (project / "reports").exists()
+
+
+def test_a_damaged_stamp_an_edited_module_or_an_edited_report_reruns(project, capsys):
+    (project / "notebooks/helper.py").write_text("from deeper import WORD")
+    (project / "notebooks/deeper.py").write_text("WORD = 'one'")
+    write_notebook("01_a", "import helper\nPROFILE = helper.WORD", WRITE.format(""))
+    assert main([]) == 0
+    next(project.glob("build/stamps/*/*")).write_text("")
+    assert main([]) == 0
+    (project / "notebooks/deeper.py").write_text("WORD = 'three'")
+    assert main([]) == 0
+    assert reports(project)["result.txt"] == b"three"
+    (project / "reports/result.txt").write_text("mine")
+    assert main([]) == 0
+    assert (project / "reports/earlier/1/result.txt").read_text() == "mine"
+    assert "up to date" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_leaves_no_worker_and_nothing_in_the_temporary_folder(project, stop):
+    busy = """import pathlib, time
+from aerogaze.study.run import PROFILES, Run
+def job(n):
+    pathlib.Path("busy").touch()
+    time.sleep(100)
+Run(PROFILES["quick"], 0).map(job, [(1,), (2,)], "")"""
+    write_notebook("01_a", WRITE.format(""), busy)
+    (project / "tmp").mkdir()
+    started = psutil.Popen(
+        [sys.executable, "-m", "aerogaze.study.reproduce"],
+        env=os.environ | {"TMPDIR": str(project / "tmp")},
+        stderr=subprocess.PIPE,
+    )
+    while not (project / "notebooks/busy").exists() and started.poll() is None:
+        time.sleep(0.1)
+    children = started.children(recursive=True)
+    started.send_signal(stop)
+    _, said = started.communicate(timeout=60)  # a worker that lived on would hold the pipe open
+    _, left = psutil.wait_procs(children, timeout=3)
+    assert len(children) >= 3
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in left)
+    assert not list((project / "tmp").rglob("result.txt"))
+    if stop == signal.SIGTERM:
+        assert b"Traceback" not in said
+        assert not (project / "reports").exists()
 
 
 def test_without_public_data_the_rest_runs_and_the_end_says_what_did_not(project, capsys):

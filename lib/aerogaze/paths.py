@@ -1,5 +1,6 @@
 """Where a study keeps its files."""
 
+import os
 from pathlib import Path
 
 
@@ -10,3 +11,9 @@ def project_root() -> Path:
         if (folder / "Makefile").is_file() and (folder / "notebooks").is_dir():
             return folder
     return here
+
+
+def cache_folder(usual: Path | None = None) -> Path:
+    """The folder in AEROGAZE_CACHE, or else the `usual` one, or else the project's."""
+    chosen = os.environ.get("AEROGAZE_CACHE") or usual or project_root() / "data" / "derived"
+    return Path(chosen).expanduser().absolute()

@@ -83,11 +83,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from aerogaze.study.own.running import run_study
 
             file = options.file or os.environ.get("AEROGAZE_STUDY") or parser.error("name a study")
-            print(f"The report is {run_study(Path(file), options.profile, options.seed)}")
+            page, kept = run_study(Path(file), options.profile, options.seed)
+            if kept:
+                print(f"The earlier models, or files that were edited, are kept in {kept}")
+            print(f"The report is {page}")
     except (InputError, OSError) as error:
         print(f"aerogaze: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
+        print("aerogaze: stopped.", file=sys.stderr)
         return 130
     return 0
 

@@ -2,9 +2,9 @@
 
 import argparse
 import hashlib
+import json
 import re
 import sys
-import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,26 +12,28 @@ from pathlib import Path
 import nbformat
 from papermill.exceptions import PapermillExecutionError
 
-from aerogaze.paths import project_root
+from aerogaze.paths import cache_folder, project_root
 from aerogaze.study.run import PROFILES
-from aerogaze.study.run.fingerprint import imported_modules, library_digest, library_sources
+from aerogaze.study.run.cache import file_digest
 from aerogaze.study.run.notebooks import describe_failure, execute
-from aerogaze.study.run.publishing import files_in, publish
+from aerogaze.study.run.publishing import digests, drafting, publish, require_writable
+from aerogaze.study.run.sources import imported_modules, library_digest, own_modules
 
 FINDINGS = "10_findings"
 
 
 def _inputs_digest(notebook: Path, parameters: Mapping, results: Path) -> str:
-    """Changes when anything does that the notebook reads."""
-    text = "\n".join(cell.source for cell in nbformat.read(notebook, 4).cells)
-    library = library_digest([__spec__.name, *imported_modules(text)], library_sources())
-    read = sorted(results.glob("0*.csv")) if notebook.stem == FINDINGS else []
-    return _digest(f"{text}{library}{parameters}", read)
+    """Changes when anything does that the notebook reads, a user's own modules among it."""
+    texts = [cell.source for cell in nbformat.read(notebook, 4).cells]
+    texts += own_modules(texts, notebook.parent)
+    if notebook.stem == FINDINGS:
+        texts += map(file_digest, sorted(results.glob("0*.csv")))
+    library = library_digest([__spec__.name, *imported_modules("\n".join(texts))])
+    return _digest(f"{texts}{library}{parameters}")
 
 
-def _digest(text: str, files: list[Path]) -> str:
-    contents = b"".join(file.read_bytes() for file in files if file.exists())
-    return hashlib.sha256(text.encode() + contents).hexdigest()
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def refresh(notebook: Path, output: Path, parameters: dict, force: bool = False) -> bool:
@@ -39,22 +41,24 @@ def refresh(notebook: Path, output: Path, parameters: dict, force: bool = False)
 
     The stamps are not committed, so a fresh clone runs everything.
     """
-    root = project_root()
     if notebook.stem == FINDINGS:
         parameters = {**parameters, "RESULTS": str(output / "results")}
-    stamp = root / "build" / "stamps" / _digest(str(output), [])[:12] / notebook.stem
+    stamp = project_root() / "build/stamps" / _digest(str(output))[:12] / f"{notebook.stem}.json"
     inputs = _inputs_digest(notebook, parameters, output / "results")
-    digest, *names = stamp.read_text("utf-8").splitlines() if stamp.exists() else [""]
-    before = [output / name for name in names]
-    if not force and digest == _digest(inputs, before):
+    try:
+        last_inputs, before = json.loads(stamp.read_bytes())
+    except (OSError, ValueError):
+        last_inputs, before = None, {}
+    intact = all(file_digest(output / name) == digest for name, digest in before.items())
+    if inputs == last_inputs and intact and not force:
         return False
-    with tempfile.TemporaryDirectory() as draft:
-        execute(notebook, Path(draft), parameters)
-        written = sorted(output / name for name in files_in(Path(draft)))
-        publish(Path(draft), output, names)
-    stamp.parent.mkdir(parents=True, exist_ok=True)
-    lines = [_digest(inputs, written), *(str(path.relative_to(output)) for path in written)]
-    stamp.write_text("\n".join(lines), "utf-8")
+    require_writable(stamp.parent)
+    with drafting(output, notebook.stem, before) as draft:
+        execute(notebook, draft, parameters, cache_folder())
+        written = digests(draft)
+        if kept := publish(draft, output, before):
+            print(f"Files that had changed since the last run are kept in {kept}")
+        stamp.write_text(json.dumps([inputs, written]), "utf-8")
     return True
 
 
@@ -96,6 +100,9 @@ def main(argv: list[str] | None = None) -> int:
                 )
                 return 1
             unavailable[notebook.stem], outcome = error.evalue, "not rerun: no data"
+        except (OSError, KeyboardInterrupt) as error:
+            print(f"{notebook.name} stopped. {error}", file=sys.stderr)
+            return 1
         print(f"{notebook.stem:24} {outcome}", flush=True)
 
     if output == (root / "reports").resolve() and FINDINGS in (n.stem for n in notebooks):

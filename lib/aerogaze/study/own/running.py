@@ -1,22 +1,23 @@
 """Running the notebook on a study, and writing its report beside the study file."""
 
-import tempfile
 from html import escape
 from pathlib import Path
 
 from nbconvert import HTMLExporter
 from papermill.exceptions import PapermillExecutionError
 
-from aerogaze.paths import project_root
+from aerogaze.paths import cache_folder, project_root
 from aerogaze.recordings import InputError
 from aerogaze.study.layout import study_files
 from aerogaze.study.own.settings import load_study, report_folder
 from aerogaze.study.own.sheets import read_sheet
+from aerogaze.study.run.cache import file_digest
 from aerogaze.study.run.notebooks import describe_failure, execute
-from aerogaze.study.run.publishing import files_in, publish
+from aerogaze.study.run.publishing import HIDDEN, digests, drafting, publish, require_writable
 
 NOTEBOOK = Path("notebooks/your_recordings.ipynb")
-WRITTEN = ".aerogaze-files"  # lists what the last run wrote: nothing else is ever replaced
+CACHE = ".aerogaze_cache"
+WRITTEN = f"{HIDDEN}files"  # lists what the last run wrote: nothing else is ever replaced
 # Self-contained, and forbidden to run a script or fetch anything.
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>{title}</title>
@@ -36,47 +37,68 @@ td {{ max-width: 12rem }}
 """
 
 
-def run_study(path: Path, profile: str, seed: int | None = None) -> Path:
-    """Write the report and return its HTML page. On any failure the last report stays."""
+def run_study(path: Path, profile: str, seed: int | None = None) -> tuple[Path, Path | None]:
+    """Write the report. On any failure the last one stays.
+
+    Returns its HTML page, and the folder in which any edited files or earlier models were kept.
+    """
     study = load_study(path)
     for kind in study.sheets:
         read_sheet(study, kind)  # a mistake is reported now, before the slow start
     folder = report_folder(study.path)
-    before = _written_before(folder)
-    notebook = project_root() / NOTEBOOK
-    notebook = notebook if notebook.exists() else study_files() / NOTEBOOK
+    notebook, cache = project_root() / NOTEBOOK, cache_folder()
+    if not notebook.exists():  # no project is here, and people's data must not go in the package
+        notebook, cache = study_files() / NOTEBOOK, cache_folder(folder.parent / CACHE)
     parameters = {"PROFILE": profile, "STUDY": str(study.path)}
-    with tempfile.TemporaryDirectory() as temporary:
-        staging = Path(temporary)
+    with drafting(folder, "report", _written_before(folder)) as draft:
+        require_writable(cache)
         try:
-            execute(notebook, staging, parameters | ({} if seed is None else {"SEED": seed}))
+            execute(notebook, draft, parameters | ({} if seed is None else {"SEED": seed}), cache)
         except PapermillExecutionError as error:
+            if isinstance(error.__cause__, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
             mistake = error.ename == "InputError"
             raise InputError(
                 error.evalue if mistake else describe_failure(notebook, error)
             ) from None
-        exporter = HTMLExporter(
-            template_name="basic",
-            exclude_input=True,
-            exclude_output_prompt=True,
-            exclude_input_prompt=True,
+        (draft / "report.html").write_text(_page(draft / notebook.name, study.title), "utf-8")
+        return folder / "report.html", _publish(draft, folder)
+
+
+def _page(notebook: Path, title: str) -> str:
+    exporter = HTMLExporter(
+        template_name="basic",
+        exclude_input=True,
+        exclude_output_prompt=True,
+        exclude_input_prompt=True,
+    )
+    return PAGE.format(title=escape(title), body=exporter.from_filename(str(notebook))[0])
+
+
+def _written_before(folder: Path) -> dict[str, str]:
+    """The digest of each file that the last run wrote, or "" where it recorded none."""
+    if (folder / WRITTEN).is_file():
+        lines = (folder / WRITTEN).read_text("utf-8", "replace").splitlines()
+        listed = {name: digest for name, _, digest in (line.partition("\t") for line in lines)}
+        # A list that came with somebody's folder may name anything, so only what is inside counts.
+        inside = (
+            name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve())
         )
-        body, _ = exporter.from_filename(str(staging / notebook.name))
-        html = PAGE.format(title=escape(study.title), body=body)
-        (staging / "report.html").write_text(html, "utf-8")
-        new = files_in(staging)
-        for name in sorted((new & files_in(folder)) - before):
+        return {name: listed[name] for name in inside if (folder / name).is_file()}
+    if folder.is_file() or any(not file.name.startswith(HIDDEN) for file in folder.glob("*")):
+        raise InputError(f"{folder} exists and is no report of aerogaze's. Move or rename it.")
+    return {}
+
+
+def _publish(draft: Path, folder: Path) -> Path | None:
+    before, new = _written_before(folder), digests(draft)
+    for name in sorted(new.keys() - before.keys()):
+        if (folder / name).exists() and file_digest(folder / name) != new[name]:
             raise InputError(
                 f"The report would replace your own {folder / name}. Move or rename it."
             )
-        (staging / WRITTEN).write_text("\n".join(sorted(new)), "utf-8")
-        publish(staging, folder, before)
-    return folder / "report.html"
-
-
-def _written_before(folder: Path) -> set[str]:
-    if (folder / WRITTEN).is_file():
-        return set((folder / WRITTEN).read_text("utf-8").splitlines())
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists and is no report of aerogaze's. Move or rename it.")
-    return set()
+    (draft / WRITTEN).write_text("".join(f"{name}\t{new[name]}\n" for name in new), "utf-8")
+    # Models take long to train, and each needs the file beside it, so they are kept as a set.
+    models = [name for name in before if name.startswith("models/")]
+    changed = any(file_digest(folder / name) != new.get(name) for name in models)
+    return publish(draft, folder, before, precious=models if changed else ())

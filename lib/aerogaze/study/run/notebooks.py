@@ -3,10 +3,12 @@
 import logging
 import os
 import re
+import shutil
 import sys
 from asyncio import CancelledError
 from collections.abc import Mapping
 from pathlib import Path
+from unittest.mock import patch
 
 import nbformat
 import papermill
@@ -20,34 +22,39 @@ QUIET_SHUTDOWN = [
 ]
 
 
-def execute(notebook: Path, draft: Path, parameters: Mapping[str, object]) -> None:
+def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache: Path) -> None:
     """Run a notebook, leaving it and all that it writes in the folder `draft`.
 
     A failure or an interrupt raises PapermillExecutionError.
     """
     # The kernel starts as "python", which must be this one.
-    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    copy = Path(shutil.copyfile(notebook, draft / notebook.name))
+    literal = str(copy).replace("{", "{{").replace("}", "}}")  # papermill formats its paths
     try:
-        executed = papermill.execute_notebook(
-            notebook,
-            draft / notebook.name,
-            {**parameters, "OUTPUT": str(draft)},
-            kernel_name="python3",
-            cwd=notebook.parent,
-            progress_bar={"desc": notebook.stem, "leave": False, "disable": None},
-            stderr_file=sys.stderr,
-            extra_arguments=[*QUIET_SHUTDOWN],
-        )
+        with patch.dict(os.environ, PATH=path, AEROGAZE_CACHE=str(cache)):
+            executed = papermill.execute_notebook(
+                literal,
+                literal,
+                {**parameters, "OUTPUT": str(draft)},
+                kernel_name="python3",
+                cwd=notebook.parent,
+                progress_bar={"desc": notebook.stem, "leave": False, "disable": None},
+                stderr_file=sys.stderr,
+                extra_arguments=[*QUIET_SHUTDOWN],
+            )
     except (DeadKernelError, CancelledError, KeyboardInterrupt) as error:
-        raise _interruption(nbformat.read(draft / notebook.name, 4)) from error
-    nbformat.write(_tidy(executed, parameters), draft / notebook.name)
+        raise _interruption(nbformat.read(copy, 4)) from error
+    nbformat.write(_tidy(executed, parameters), copy)
 
 
 def _interruption(draft: nbformat.NotebookNode) -> PapermillExecutionError:
     """An error that names the cell which was running when the kernel stopped."""
     code = [cell for cell in draft.cells if cell.cell_type == "code"]
-    begun = [cell for cell in code if cell.metadata.papermill.start_time] or code[:1]
+    begun = [cell for cell in code if cell.metadata.get("papermill", {}).get("start_time")] or code[
+        :1
+    ]
     reason = "The kernel was interrupted, or ran out of memory."
     return PapermillExecutionError(0, len(begun), begun[-1].source, "Stopped", reason, [reason])
 

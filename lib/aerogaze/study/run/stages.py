@@ -1,26 +1,24 @@
 """One run of a notebook: its size, its seed, and its cached, parallel stages."""
 
 import os
-import tempfile
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import cloudpickle
 from tqdm import tqdm
 
-from aerogaze.paths import project_root
-from aerogaze.study.run.fingerprint import fingerprint
+from aerogaze.paths import cache_folder
+from aerogaze.study.run.cache import keep, make_entry, open_entry, recall
+from aerogaze.study.run.fingerprint import Fingerprints, Name, Unsure
+from aerogaze.study.run.jobs import OtherCode, pack, pack_name, perform
 from aerogaze.study.run.parallel import in_parallel
 from aerogaze.study.run.profiles import Profile
 
 T = TypeVar("T")
-
-
-def _cache_folder() -> Path:
-    return Path(os.environ.get("AEROGAZE_CACHE") or project_root() / "data" / "derived")
+Calls = dict[str, tuple[Callable[[], Any], dict[Name, str]]]  # by key, with the names they reach
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Run:
 
     profile: Profile
     seed: int
-    cache: Path = field(default_factory=_cache_folder)
+    cache: Path = field(default_factory=cache_folder)
 
     def pick(self, default: T, quick: T) -> T:
         """One setting for a full run, and another for a quick one."""
@@ -37,10 +35,7 @@ class Run:
 
     def cached(self, function: Callable[..., T], *args: Any) -> T:
         """`function(*args)`, computed here unless its result is already kept."""
-        key = fingerprint((function, args))
-        if not (self.cache / key).exists():
-            self._keep(key, function(*args))
-        return self._load(key)
+        return self._results(function, [args], lambda missing, results: None)[0]
 
     def map(
         self, function: Callable[..., T], jobs: Iterable[tuple], label: str, local: bool = False
@@ -50,19 +45,60 @@ class Run:
         Each result is kept as it arrives, so an interrupted run resumes where it stopped. Jobs go
         to the Dask scheduler in AEROGAZE_CLUSTER, if any, unless `local`.
         """
-        calls = [(fingerprint((function, job)), partial(function, *job)) for job in jobs]
-        missing = {key: call for key, call in calls if not (self.cache / key).exists()}
+        cluster = None if local else os.environ.get("AEROGAZE_CLUSTER")
+        return self._results(function, list(jobs), partial(self._share_out, label, cluster))
+
+    def _results(
+        self, function: Callable[..., T], jobs: list[tuple], delegate: Callable
+    ) -> list[T]:
+        """What is not kept goes to `delegate`, and what that leaves missing is computed here."""
+        fingerprints = Fingerprints()
+        try:
+            found = [fingerprints.of((function, job)) for job in jobs]
+        except Unsure as reason:
+            warnings.warn(f"Computing in this process, and not caching: {reason}", stacklevel=3)
+            return [function(*job) for job in jobs]
+        results, missing = {}, {}
+        for job, (key, reached) in zip(jobs, found, strict=True):
+            try:
+                results[key] = recall(self.cache / key)
+            except KeyError:
+                missing[key] = partial(function, *job), reached
         if missing:
-            finished = in_parallel(missing, None if local else os.environ.get("AEROGAZE_CLUSTER"))
-            for key, result in tqdm(finished, label, len(missing), leave=False, delay=3):
-                self._keep(key, result)
-        return [self._load(key) for key, _ in calls]
+            delegate(missing, results)
+        for key, (call, _) in missing.items():
+            fingerprints.forget_memos()
+            results[key] = self._keep(key, make_entry(call))
+        return [results[key] for key, _ in found]
 
-    def _load(self, key: str) -> Any:
-        return cloudpickle.loads((self.cache / key).read_bytes())
+    def _share_out(self, label: str, cluster: str | None, missing: Calls, results: dict) -> None:
+        """Move each call from `missing` to `results`, as a worker finishes it."""
+        packed = cache(pack_name)
+        # A failure ends the local workers, so those of a second try import every file afresh.
+        for _ in range(2):
+            jobs = (
+                (key, partial(perform, pack(call), {n: (d, packed(n)) for n, d in reached.items()}))
+                for key, (call, reached) in list(missing.items())
+            )
+            try:
+                finished = in_parallel(jobs, cluster)
+                for key, entry in tqdm(finished, label, len(missing), leave=False, delay=3):
+                    results[key] = self._keep(key, entry)
+                    del missing[key]
+                return
+            except OtherCode as error:
+                if cluster:
+                    raise OtherCode(
+                        f"The cluster has other code than this process ({error}). Restart its "
+                        "workers and this kernel from the same files."
+                    ) from None
+                name = str(error)
+        warnings.warn(
+            f"The workers have other code than this process ({name}), so the jobs run here, one "
+            "by one. If you have edited a file, restart the kernel.",
+            stacklevel=4,
+        )
 
-    def _keep(self, key: str, result: object) -> None:
-        self.cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=self.cache, suffix=".part", delete=False) as file:
-            file.write(cloudpickle.dumps(result))
-        os.replace(file.name, self.cache / key)
+    def _keep(self, key: str, entry: bytes) -> Any:
+        keep(self.cache / key, entry)
+        return open_entry(entry)[1]

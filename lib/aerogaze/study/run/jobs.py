@@ -1,0 +1,80 @@
+"""A call packed for another process, which must make it with the same code and constants."""
+
+import io
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import cache, lru_cache
+from pkgutil import resolve_name
+from typing import Any
+from unittest.mock import patch
+
+import cloudpickle
+
+from aerogaze.study.run.cache import make_entry
+from aerogaze.study.run.fingerprint import Fingerprints, Name, Unsure, look_up
+
+Expected = Mapping[Name, tuple[str, bytes]]  # each name's digest and packed value, as sent
+
+
+class OtherCode(RuntimeError):
+    """A worker has imported code that is not the sender's."""
+
+
+class _Packer(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # A notebook's function under functools.cache would go by a name that no worker has.
+        if isinstance(value, type(cache(abs))) and value.__module__ == "__main__":
+            return _memoised, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _memoised(function: Callable, parameters: dict) -> Callable:
+    return lru_cache(**parameters)(function)
+
+
+def pack(value: object) -> bytes:
+    """A value as bytes for a worker."""
+    _Packer(packed := io.BytesIO()).dump(value)
+    return packed.getvalue()
+
+
+def pack_name(name: Name) -> bytes:
+    """What a name holds, for a worker in which it holds something else. Empty if it cannot go."""
+    try:
+        return pack(look_up(name))
+    except Exception:  # such as a lock, of which the worker has its own
+        return b""
+
+
+def perform(call: bytes, expected: Expected) -> bytes:
+    """In a worker: make a call with the sender's patches in place, and return its cache entry."""
+    with ExitStack() as patches:
+        here = Fingerprints()
+        differing = [name for name, (digest, _) in expected.items() if _differs(here, name, digest)]
+        for name in differing:
+            try:
+                value = cloudpickle.loads(expected[name][1])
+                patches.enter_context(
+                    patch.object(resolve_name(name[0]), name[1], value, create=True)
+                )
+            except Exception as error:
+                raise OtherCode("".join(name)) from error
+        patched = Fingerprints()
+        for name in differing:
+            if _differs(patched, name, expected[name][0]):
+                raise OtherCode("".join(name))
+        here.forget_memos()
+        try:
+            unpacked = cloudpickle.loads(call)
+        except (ImportError, AttributeError) as error:
+            raise OtherCode(str(error)) from error
+        return make_entry(unpacked)
+
+
+def _differs(here: Fingerprints, name: Name, digest: str) -> bool:
+    try:
+        return here.digest(name) != digest
+    except ImportError:  # what this worker cannot import came with the call, or fails with it
+        return False
+    except (AttributeError, Unsure):
+        return True
