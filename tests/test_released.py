@@ -1,0 +1,103 @@
+"""What the released version documented still runs, and what it stored still opens."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pytest
+from nbclient import NotebookClient
+
+from aerogaze.classifiers import load_classifier
+from aerogaze.markov import HSMM
+from aerogaze.study import own
+
+ROOT = Path(__file__).resolve().parents[1]
+RELEASE = "c2982e4"
+RECIPES = "docs/recipes.md"
+RUN_BY_OTHER_TESTS = ("README.md", "docs/features.md", RECIPES)
+
+
+def git(*arguments):
+    try:
+        return subprocess.check_output(["git", "-C", ROOT, *arguments], stderr=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip(f"this copy has no git history that reaches {RELEASE}")
+
+
+def blocks(text):
+    return re.findall(r"```python\n(.*?)```", text, re.S)
+
+
+def released_blocks():
+    """By page, leaving out what another test runs, unchanged, from today's pages."""
+    names = git("ls-tree", "-r", "--name-only", RELEASE, "README.md", "docs").decode().split()
+    for page in (name for name in names if name.endswith(".md")):
+        then = blocks(git("show", f"{RELEASE}:{page}").decode())
+        now = blocks((ROOT / page).read_text("utf-8")) if page in RUN_BY_OTHER_TESTS else []
+        if page == RECIPES and then[0] == now[0]:  # each recipe needs the set-up
+            changed = [block for block in then if block not in now]
+            yield page, changed and [then[0], *changed]
+        else:
+            yield page, [] if set(then) <= set(now) else then
+
+
+def run_pages(pages, folder):
+    sources = [source for page in pages if page for source in ("%reset -f", *page)]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+    client = NotebookClient(notebook, kernel_name="python3")
+    client.execute(cwd=folder, env=os.environ | {"AEROGAZE_CACHE": str(folder / "cache")})
+
+
+@pytest.fixture
+def stored(shared):
+    return shared / "released" / RELEASE
+
+
+def test_the_released_examples_run(tmp_path):
+    pages = dict(released_blocks())
+    del pages["docs/your-study.md"]  # it needs stored models, and is run below
+    recording = "example/recordings/cadet1.csv.gz"
+    (tmp_path / recording).parent.mkdir(parents=True)
+    (tmp_path / recording).write_bytes(git("show", f"{RELEASE}:{recording}"))
+    rows = "".join(f"{10 * n},{900 + n % 7},{500 + n % 5}\n" for n in range(100))
+    (tmp_path / "blick.csv").write_text(f"Zeit,Blick X,Blick Y\n{rows}")
+    assert sum(map(len, pages.values())) >= 5
+    run_pages(pages.values(), tmp_path)
+
+
+def test_the_released_example_of_saved_models_runs(stored, tmp_path, monkeypatch):
+    (example,) = dict(released_blocks())["docs/your-study.md"]
+    (tmp_path / "new").symlink_to(stored)
+    (tmp_path / "first_study").mkdir()
+    (tmp_path / "first_study/study_report").symlink_to(stored)
+    monkeypatch.chdir(tmp_path)
+    exec(example, made := {})
+    assert len(made["data"].quality) == 6
+
+
+def test_stored_models_give_the_answers_that_they_gave(stored):
+    with np.load(stored / "expected.npz") as expected:
+        for name, tolerance in (("logistic", 1e-9), ("cnn_lstm", 1e-4)):
+            found = load_classifier(stored / f"models/{name}.npz").predict_proba(expected["x"])
+            np.testing.assert_allclose(found, expected[name], atol=tolerance)
+        score = HSMM.load(stored / "models/hsmm.npz").score(expected["sequence"])
+        assert score == pytest.approx(expected["score"])
+
+
+def test_stored_models_apply_to_the_study_beside_them(stored):
+    data, saved = (
+        own.measure(own.load_study(stored / "study.toml")),
+        own.SavedModels(stored / "models"),
+    )
+    for name in ("logistic", "cnn_lstm"):
+        risk = saved.predict_forgetting(name, data)
+        assert risk["person"].nunique() == 6
+        assert risk["probability"].between(0, 1).all()
+        assert risk["probability"].std() > 0
+    states = saved.decode_states(data)["state"]
+    assert len(states) == len(data.dwells)
+    assert states.notna().all()
+    assert states.nunique() > 1
