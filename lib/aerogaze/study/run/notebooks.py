@@ -30,6 +30,7 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
     # The kernel starts as "python", which must be this one.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it reports an interrupt at length
     copy = Path(shutil.copyfile(notebook, draft / notebook.name))
     literal = str(copy).replace("{", "{{").replace("}", "}}")  # papermill formats its paths
     try:
