@@ -23,6 +23,7 @@ import pandas as pd
 from aerogaze.study.run.sources import LIBRARY, installation, is_installed, numerical_versions
 
 Name = tuple[str, str]  # an owner, as "module:" or "module:Class", and one of its attributes
+_HEAP_TYPE = 1 << 9  # the flag of a class that is made at run time
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 
 
@@ -139,7 +140,8 @@ class _Description(cloudpickle.Pickler):
             self._met[value] = len(self._met)
             return [_members(value)]
         module, name, at_home = value.__module__, value.__qualname__, _is_at_home(value)
-        if (module == "builtins" and isinstance(value, type)) or (at_home and is_installed(module)):
+        compiled = isinstance(value, type) and not value.__flags__ & _HEAP_TYPE
+        if compiled or (at_home and is_installed(module)):
             self.packages.add(module)
             return [module, name]
         self._met[value] = len(self._met)
