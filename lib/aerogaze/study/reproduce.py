@@ -2,104 +2,38 @@
 
 import argparse
 import hashlib
-import logging
-import os
+import json
 import re
-import shutil
 import sys
-import tempfile
 import time
-from asyncio import CancelledError
 from collections.abc import Mapping
 from pathlib import Path
 
 import nbformat
-import papermill
-from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
-from aerogaze.paths import project_root
-from aerogaze.study.fingerprint import imported_modules, library_digest, library_sources
+from aerogaze.paths import cache_folder, project_root
 from aerogaze.study.run import PROFILES
+from aerogaze.study.run.cache import file_digest
+from aerogaze.study.run.notebooks import describe_failure, execute
+from aerogaze.study.run.publishing import digests, drafting, publish, require_writable
+from aerogaze.study.run.sources import imported_modules, library_digest, own_modules
 
 FINDINGS = "10_findings"
-# Jupyter interrupts a kernel as it shuts it down, and the kernel may log that as an error.
-QUIET_SHUTDOWN = [
-    "--log-level=CRITICAL",
-    "--IPKernelApp.exec_lines=__import__('logging').getLogger('asyncio').setLevel('CRITICAL')",
-]
-
-
-def execute(notebook: Path, output: Path, parameters: Mapping[str, object]) -> list[Path]:
-    """Run a notebook, then move it and all that it wrote into `output`. Returns those files.
-
-    A failure or an interrupt raises PapermillExecutionError, and leaves `output` as it was.
-    """
-    # The kernel starts as "python", which must be this one.
-    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as folder:
-        staging = Path(folder)
-        draft = staging / notebook.name
-        try:
-            executed = papermill.execute_notebook(
-                notebook,
-                draft,
-                {**parameters, "OUTPUT": folder},
-                kernel_name="python3",
-                cwd=notebook.parent,
-                progress_bar={"desc": notebook.stem, "leave": False, "disable": None},
-                stderr_file=sys.stderr,
-                extra_arguments=[*QUIET_SHUTDOWN],
-            )
-        except (DeadKernelError, CancelledError, KeyboardInterrupt) as error:
-            raise _interruption(nbformat.read(draft, 4)) from error
-        nbformat.write(_tidy(executed, parameters), draft)
-        written = [path.relative_to(staging) for path in staging.rglob("*") if path.is_file()]
-        for path in written:
-            (output / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(staging / path, output / path)
-    return sorted(output / path for path in written)
-
-
-def _interruption(draft: nbformat.NotebookNode) -> PapermillExecutionError:
-    """An error that names the cell which was running when the kernel stopped."""
-    code = [cell for cell in draft.cells if cell.cell_type == "code"]
-    begun = [cell for cell in code if cell.metadata.papermill.start_time] or code[:1]
-    reason = "The kernel was interrupted, or ran out of memory."
-    return PapermillExecutionError(0, len(begun), begun[-1].source, "Stopped", reason, [reason])
-
-
-def _tidy(notebook: nbformat.NotebookNode, parameters: Mapping) -> nbformat.NotebookNode:
-    """Drop clock times, paths and progress bars, so that equal results give an equal file."""
-    del notebook.metadata["papermill"]
-    notebook.metadata.language_info.pop("version", None)
-    notebook.cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata.tags]
-    for cell in notebook.cells:
-        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.tags else {}
-        if "parameters" in cell.metadata.get("tags", []):
-            for name in parameters.keys() & {"PROFILE", "SEED"}:
-                line = f"{name} = {parameters[name]!r}".replace("'", '"')
-                cell.source = re.sub(rf"^{name} = .*", line, cell.source, flags=re.M)
-    for count, cell in enumerate((c for c in notebook.cells if c.cell_type == "code"), start=1):
-        cell.outputs = [shown for shown in cell.outputs if shown.get("name") != "stderr"]
-        for numbered in (cell, *cell.outputs):
-            if "execution_count" in numbered:
-                numbered.execution_count = count
-    return notebook
 
 
 def _inputs_digest(notebook: Path, parameters: Mapping, results: Path) -> str:
-    """Changes when anything does that the notebook reads."""
-    text = "\n".join(cell.source for cell in nbformat.read(notebook, 4).cells)
-    library = library_digest([__spec__.name, *imported_modules(text)], library_sources())
-    read = sorted(results.glob("0*.csv")) if notebook.stem == FINDINGS else []
-    return _digest(f"{text}{library}{parameters}", read)
+    """Changes when anything does that the notebook reads, a user's own modules among it."""
+    texts = [cell.source for cell in nbformat.read(notebook, 4).cells]
+    texts += own_modules(texts, notebook.parent)
+    if notebook.stem == FINDINGS:
+        texts += map(file_digest, sorted(results.glob("0*.csv")))
+    library = library_digest([__spec__.name, *imported_modules("\n".join(texts))])
+    return _digest(f"{texts}{library}{parameters}")
 
 
-def _digest(text: str, files: list[Path]) -> str:
-    contents = b"".join(file.read_bytes() for file in files if file.exists())
-    return hashlib.sha256(text.encode() + contents).hexdigest()
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def refresh(notebook: Path, output: Path, parameters: dict, force: bool = False) -> bool:
@@ -107,30 +41,25 @@ def refresh(notebook: Path, output: Path, parameters: dict, force: bool = False)
 
     The stamps are not committed, so a fresh clone runs everything.
     """
-    root = project_root()
     if notebook.stem == FINDINGS:
         parameters = {**parameters, "RESULTS": str(output / "results")}
-    stamp = root / "build" / "stamps" / _digest(str(output), [])[:12] / notebook.stem
+    stamp = project_root() / "build/stamps" / _digest(str(output))[:12] / f"{notebook.stem}.json"
     inputs = _inputs_digest(notebook, parameters, output / "results")
-    digest, *names = stamp.read_text("utf-8").splitlines() if stamp.exists() else [""]
-    before = [output / name for name in names]
-    if not force and digest == _digest(inputs, before):
+    try:
+        last_inputs, before = json.loads(stamp.read_bytes())
+    except (OSError, ValueError):
+        last_inputs, before = None, {}
+    intact = all(file_digest(output / name) == digest for name, digest in before.items())
+    if inputs == last_inputs and intact and not force:
         return False
-    written = execute(notebook, output, parameters)
-    for outdated in set(before) - set(written):
-        outdated.unlink(missing_ok=True)
-    stamp.parent.mkdir(parents=True, exist_ok=True)
-    lines = [_digest(inputs, written), *(str(path.relative_to(output)) for path in written)]
-    stamp.write_text("\n".join(lines), "utf-8")
+    require_writable(stamp.parent)
+    with drafting(output, notebook.stem, before) as draft:
+        execute(notebook, draft, parameters, cache_folder())
+        written = digests(draft)
+        if kept := publish(draft, output, before):
+            print(f"Files that had changed since the last run are kept in {kept}")
+        stamp.write_text(json.dumps([inputs, written]), "utf-8")
     return True
-
-
-def describe_failure(notebook: Path, error: PapermillExecutionError) -> str:
-    """The failing cell and its error, for a terminal."""
-    source = "\n".join(f"    {line}" for line in error.source.splitlines())
-    trace = re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(error.traceback[-3:]))
-    count = max(1, error.exec_count - 1)  # papermill adds a cell of its own
-    return f"{trace}\n\n{notebook.name} stopped in code cell {count}:\n{source}\n"
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -171,6 +100,9 @@ def main(argv: list[str] | None = None) -> int:
                 )
                 return 1
             unavailable[notebook.stem], outcome = error.evalue, "not rerun: no data"
+        except (OSError, KeyboardInterrupt) as error:
+            print(f"{notebook.name} stopped. {error}", file=sys.stderr)
+            return 1
         print(f"{notebook.stem:24} {outcome}", flush=True)
 
     if output == (root / "reports").resolve() and FINDINGS in (n.stem for n in notebooks):
