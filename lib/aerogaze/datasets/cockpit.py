@@ -125,6 +125,11 @@ class Flight:
     true_moves: np.ndarray  # see Perception.moves
 
 
+def cadet(pilot: int) -> str:
+    """The name of cadet number `pilot`, counted from 0."""
+    return f"cadet {pilot + 1:02d}"
+
+
 def plan_flight(pilot: int, circuits: int, seed: int, perception: Perception) -> Flight:
     """Decide where cadet number `pilot` looks, in what state, and what they say."""
     if circuits < 1:
@@ -154,8 +159,7 @@ def plan_flight(pilot: int, circuits: int, seed: int, perception: Perception) ->
 
     dwells = pd.DataFrame(rows, columns=["onset", "offset", "duration", "area", "leg", "state"])
     legs = pd.DataFrame({"onset": np.r_[0, leg_ends[:-1]], "leg": LEGS * circuits})
-    name = f"cadet {pilot + 1:02d}"
-    return Flight(name, legs, draw_reports(dwells, rng), dwells, _aim(looks, rng), moves)
+    return Flight(cadet(pilot), legs, draw_reports(dwells, rng), dwells, _aim(looks, rng), moves)
 
 
 def record_flight(

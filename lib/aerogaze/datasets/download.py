@@ -4,10 +4,14 @@ import os
 import shutil
 import warnings
 from dataclasses import dataclass
+from http import HTTPStatus
+from http.client import responses
 from pathlib import Path
 from urllib.parse import quote
 
 import requests
+from tqdm import tqdm
+from urllib3 import Retry
 
 from aerogaze.paths import project_root
 
@@ -17,6 +21,8 @@ with warnings.catch_warnings():
 
 PUBLIC_HOST = "https://raw.githubusercontent.com"
 TIMEOUT_S = 10
+RETRIES, BACKOFF_S = 5, 1.0  # half a minute in all, unless the server asks for longer
+PASSING = (408, 429, 500, 502, 503, 504)  # a rate limit or a server's trouble: worth another try
 
 
 class Unavailable(OSError):
@@ -41,8 +47,7 @@ def fetch(source: Source, path: str) -> Path:
     relative = f"{source.repo}/{source.commit}/{path}"
     root = project_root()
     if origin.startswith(("http://", "https://")):
-        address = f"{origin.rstrip('/')}/{quote(relative)}"
-        downloader = pooch.HTTPDownloader(timeout=TIMEOUT_S)
+        address, downloader = f"{origin.rstrip('/')}/{quote(relative)}", _download
     else:
         address, downloader = str(root / Path(origin).expanduser() / relative), _copy
     target = root / "data" / "raw" / source.repo / path
@@ -50,13 +55,43 @@ def fetch(source: Source, path: str) -> Path:
     try:
         checksum = f"sha256:{source.files[path]}"
         pooch.retrieve(address, checksum, target.name, target.parent, downloader=downloader)
-    except (FileNotFoundError, requests.HTTPError) as error:
+    except FileNotFoundError as error:
         raise Unavailable(f"{origin} does not have {relative}") from error
+    except requests.HTTPError as error:
+        status = error.response.status_code
+        cause = f"answered {status} ({responses.get(status, 'unknown')}) for {relative}"
+        advice = ". Try again later: the files fetched so far are kept" * (status in PASSING)
+        raise Unavailable(f"{origin} {cause}{advice}") from error
     except requests.RequestException as error:
-        raise Unavailable(f"{origin} cannot be reached") from error
+        cause = type(error).__name__
+        raise Unavailable(f"{origin} cannot be reached, or broke off ({cause})") from error
     except ValueError as error:
         raise ValueError(f"{address} is corrupt: its SHA-256 is not the pinned one.") from error
     return target
+
+
+def fetch_all(source: Source) -> list[Path]:
+    """`fetch` for each of the source's files in turn, with a progress bar if that takes a while."""
+    paths = tqdm(source.files, f"Fetching {source.repo}", unit="file", leave=False, delay=2)
+    return [fetch(source, path) for path in paths]
+
+
+def _download(address: str, target: str, _: object) -> None:
+    # Retry waits as long as the server's Retry-After says. With no network, it gives up at once.
+    retry = Retry(
+        RETRIES,
+        connect=0,
+        status_forcelist=PASSING,
+        backoff_factor=BACKOFF_S,
+        raise_on_status=False,
+    )
+    with requests.Session() as session:
+        session.mount(address, requests.adapters.HTTPAdapter(max_retries=retry))
+        response = session.get(address, timeout=TIMEOUT_S)
+    if response.status_code == HTTPStatus.NOT_FOUND:
+        raise FileNotFoundError(address)
+    response.raise_for_status()
+    Path(target).write_bytes(response.content)
 
 
 def _copy(source: str, target: str, _: object) -> None:

@@ -36,6 +36,18 @@ def load_glances() -> pd.DataFrame:
     return glances.assign(person=person, area=area.mask(area == "no video"))
 
 
+def as_dwells(glances: pd.DataFrame) -> pd.DataFrame:
+    """Known drivers' glances as dwells, with a new `recording` at each epoch and loss of video.
+
+    A recording's first glance began at an unknown time, and its last ended at one.
+    """
+    starts = (glances["epoch"] != glances["epoch"].shift()) | glances["area"].shift().isna()
+    known = glances.assign(recording=starts.cumsum()).dropna(subset=["area", "person"])
+    frames, ends = known["frames"], known.groupby("recording")["frames"].cumsum()
+    times = pd.DataFrame({"onset": ends - frames, "offset": ends, "duration": frames}) * FRAME_S
+    return known[["person", "recording", "area"]].join(times).reset_index(drop=True)
+
+
 def _read(path: str, columns: dict[int, str]) -> pd.DataFrame:
     file = fetch(SOURCE, path)
     table = pd.read_csv(file, sep="\t", header=None, usecols=list(columns), encoding="latin-1")

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.io import loadmat
 
-from aerogaze.datasets.download import Source, fetch
+from aerogaze.datasets.download import Source, fetch_all
 from aerogaze.recordings import Recording, Screen
 
 REPO = "richardandersson/EyeMovementDetectorEvaluation"
@@ -33,10 +33,12 @@ class CodedRecording:
 
 def load_lund() -> list[CodedRecording]:
     """The 34 recordings that both coders labelled."""
-    coded = []
-    for row in pd.read_csv(Path(__file__).with_name("lund_sha256.csv")).to_dict("records"):
+    listed = pd.read_csv(Path(__file__).with_name("lund_sha256.csv")).to_dict("records")
+    pinned = {_path(row["stimulus"], row["name"], c): row[c] for row in listed for c in CODERS}
+    files, coded = iter(fetch_all(Source(REPO, COMMIT, pinned))), []
+    for row in listed:
         stimulus, name = row["stimulus"], row["name"]
-        by_coder = {coder: _read(stimulus, name, coder, row[coder]) for coder in CODERS}
+        by_coder = {coder: _read(next(files)) for coder in CODERS}
         size = min(map(len, by_coder.values()))  # some files end in a few rows of padding
         microseconds, width, _, x, y, _ = by_coder["RA"][:size].T
         # Three files were recorded at 200 Hz, and those of the dots have no timestamps.
@@ -51,9 +53,11 @@ def load_lund() -> list[CodedRecording]:
     return coded
 
 
-def _read(stimulus: str, name: str, coder: str, checksum: str) -> np.ndarray:
-    path = f"annotated_data/data used in the article/{stimulus}/{name}_labelled_{coder}.mat"
+def _path(stimulus: str, name: str, coder: str) -> str:
     if (name, coder) == ("UH29_img_Europe", "MN"):
-        path = f"annotated_data/fix_by_Zemblys2018/{name}_labelled_FIX_MN.mat"
-    file = fetch(Source(REPO, COMMIT, {path: checksum}), path)
+        return f"annotated_data/fix_by_Zemblys2018/{name}_labelled_FIX_MN.mat"
+    return f"annotated_data/data used in the article/{stimulus}/{name}_labelled_{coder}.mat"
+
+
+def _read(file: Path) -> np.ndarray:
     return loadmat(file, squeeze_me=True, struct_as_record=False)["ETdata"].pos

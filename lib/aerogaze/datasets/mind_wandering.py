@@ -7,7 +7,7 @@ samples. data/README.md has its credit and licence.
 import numpy as np
 import pandas as pd
 
-from aerogaze.datasets.download import Source, fetch
+from aerogaze.datasets.download import Source, fetch_all
 
 _PATH = "Analysis/Summary/FreeViewing/Data/FreeViewing_Summary_{}sec.csv"
 _SHA256 = {
@@ -36,7 +36,7 @@ def load_mind_wandering() -> tuple[np.ndarray, pd.DataFrame, tuple[str, ...]]:
     The values are [probe, 5 s window, feature], with the time-independent features last. `label` is
     true where the person said that their mind had wandered.
     """
-    return probes_from([pd.read_csv(fetch(SOURCE, path)) for path in SOURCE.files])
+    return probes_from(list(map(pd.read_csv, fetch_all(SOURCE))))
 
 
 def probes_from(summaries: list[pd.DataFrame]) -> tuple[np.ndarray, pd.DataFrame, tuple[str, ...]]:

@@ -1,5 +1,6 @@
 """Folds, scores, intervals, and the table of results."""
 
+from aerogaze.evaluation.alarms import at_false_alarm_rate, catch_curve
 from aerogaze.evaluation.folds import PROTOCOLS, Fold, make_folds, overlaps, person_folds
 from aerogaze.evaluation.intervals import Estimate, interval, mean_interval
 from aerogaze.evaluation.results import PersonMean, Resampled, pick, result_table, select
@@ -11,6 +12,8 @@ __all__ = [
     "Fold",
     "PersonMean",
     "Resampled",
+    "at_false_alarm_rate",
+    "catch_curve",
     "interval",
     "make_folds",
     "mean_interval",

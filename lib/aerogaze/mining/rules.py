@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.mining import count_support, mine
+from aerogaze.mining.surrogates import markov_surrogates
 
 Pattern = tuple[str, ...]
 
@@ -31,28 +32,10 @@ def mine_rules(
     return rules.sort_values(["support", "pattern"], ascending=[False, True], ignore_index=True)
 
 
-def markov_surrogates(steps: pd.DataFrame, n_copies: int, rng: np.random.Generator) -> np.ndarray:
-    """Items [copy, row of `steps`] for sequences with no memory beyond the last item.
-
-    Each keeps its sequence's length and first item, and goes on by the first-order transition
-    rates of `steps`. Plain shuffling would make repeats, which merged dwells cannot have.
-    """
-    item_codes, items = pd.factorize(steps["item"])
-    rows = pd.factorize(steps["sequence"])[0]
-    columns = steps.groupby("sequence").cumcount().to_numpy()
-    codes = np.full((rows.max() + 1, columns.max() + 1), -1)
-    codes[rows, columns] = item_codes
-    counts, present = np.zeros((len(items), len(items))), codes[:, 1:] >= 0
-    np.add.at(counts, (codes[:, :-1][present], codes[:, 1:][present]), 1)
-    # An item seen only at the end of a sequence goes on to any other, as often as that occurs.
-    others = np.bincount(item_codes) * (1 - np.eye(len(items)))
-    ladders = np.where(counts.any(axis=1, keepdims=True), counts, others).cumsum(axis=1)
-    copies = np.tile(codes, (n_copies, 1, 1))
-    for step in range(1, codes.shape[1]):
-        ladder = ladders[copies[..., step - 1]]
-        drawn = rng.random((n_copies, len(codes), 1)) * ladder[..., -1:]
-        copies[..., step] = (ladder[..., :-1] <= drawn).sum(axis=-1)
-    return np.asarray(items)[copies[:, rows, columns]]
+def support_of(steps: pd.DataFrame, patterns: Iterable[Pattern], max_gap: int = 1) -> np.ndarray:
+    """The share of sequences that hold each pattern."""
+    wanted = [tuple((item,) for item in pattern) for pattern in patterns]
+    return count_support(_events(steps), wanted, max_gap=max_gap) / steps["sequence"].nunique()
 
 
 def count_against_chance(
@@ -78,4 +61,6 @@ def count_against_chance(
 
 
 def _events(steps: pd.DataFrame) -> pd.DataFrame:
-    return steps[["sequence", "item"]].assign(time=steps.groupby("sequence").cumcount())
+    return steps.filter(["recording", "sequence", "item"]).assign(
+        time=steps.groupby("sequence").cumcount()
+    )

@@ -1,4 +1,4 @@
-"""Figures and tables that compare classifiers."""
+"""Figures that compare classifiers."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,44 +12,8 @@ from matplotlib.patches import Patch
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, roc_curve
 
-from aerogaze.report.theme import BLUE, COLOURS, GREY, INK, LABELS, ORANGE, SKY
-from aerogaze.report.words import span
-
-
-def label_of(name: object) -> str:
-    """The study's label for a name. A name of your own is its own label."""
-    return LABELS.get(str(name), str(name))
-
-
-def colour_of(name: object) -> str:
-    """The study's colour for a name, or ink for one of your own."""
-    return COLOURS.get(str(name), INK)
-
-
-def interval_table(estimates: pd.DataFrame, across: str, form: str = ".3f") -> pd.DataFrame:
-    """Rows of `value`, `low` and `high` as text, with one level of their index as the columns."""
-    rows = estimates[["value", "low", "high"]].itertuples(index=False)
-    text = pd.Series([span(row, form, brief=True) for row in rows], estimates.index)
-    wide = text.unstack(across).reindex(
-        index=text.droplevel(across).index.unique(), columns=text.index.unique(across)
-    )
-    wide = wide.rename(index=label_of, columns=label_of).fillna("")
-    wide.index.names, wide.columns.name = [None] * wide.index.nlevels, None
-    return wide
-
-
-def plot_intervals(ax: Axes, estimates: pd.DataFrame, chance: float | None = None) -> None:
-    """One row for each estimate: a dot, its 95% interval, and a dashed line at `chance`."""
-    for row, (name, (value, low, high)) in enumerate(
-        estimates[["value", "low", "high"]].iterrows()
-    ):
-        ax.plot([low, high], [row, row], color=colour_of(name), lw=2)
-        ax.plot(value, row, "o", color=colour_of(name))
-    if chance is not None:
-        ax.axvline(chance, color=GREY, ls="--", lw=1, zorder=0)
-    ax.set_yticks(range(len(estimates)), map(label_of, estimates.index))
-    ax.locator_params("x", nbins=5)
-    ax.set_ylim(len(estimates) - 0.4, -0.6)
+from aerogaze.report.estimate_plots import plot_estimates
+from aerogaze.report.theme import BLUE, COLOURS, GREY, INK, ORANGE, SKY, colour_of, label_of
 
 
 def plot_comparison(
@@ -61,7 +25,7 @@ def plot_comparison(
     size = (8.5, 1.1 + 0.32 * len(models))
     figure, axes = plt.subplots(1, len(protocols), figsize=size, sharex=True, sharey=True)
     for ax, protocol in zip(np.atleast_1d(axes), protocols, strict=True):
-        plot_intervals(ax, pd.DataFrame(scores.xs(protocol, level="protocol"), models), chance=0.5)
+        plot_estimates(ax, pd.DataFrame(scores.xs(protocol, level="protocol"), models), chance=0.5)
         ax.set(title=label_of(protocol), xlabel=label_of(metric))
     if published:
         values = [published.get(model, np.nan) for model in models]

@@ -22,6 +22,9 @@ _NAMES = {
     "hsmm": ("HSMM", BLUE),
     "hmm_boosted": ("HMM, boosted", RED),
     "hsmm_boosted": ("HSMM, boosted", INDIGO),
+    "shifted": ("Chance", GREY),
+    "AP": ("AP", INDIGO),
+    "SAP": ("SAP", RED),
     "shuffled": ("Shuffled", RED),
     "blocked": ("Blocked in time", PINK),
     "by_person": ("People held out", INDIGO),
@@ -52,8 +55,24 @@ LABELS |= {
     "average_precision": "Average precision",
     "brier": "Brier score",
     "f1": "F1",
+    "plain": "Area alone (equation 4)",
+    "areas": "Free tables",
+    "pooled": "Pooled",
+    "pooled_rules": "Pooled, with the rules",
+    "gaussian": "Three numbers",
+    "true": "True parameters",
 }
 COLOURS = {name: colour for name, (_, colour) in _NAMES.items()}
+
+
+def label_of(name: object) -> str:
+    """The study's label for a name. A name of your own is its own label."""
+    return LABELS.get(str(name), str(name))
+
+
+def colour_of(name: object) -> str:
+    """The study's colour for a name, or ink for one of your own."""
+    return COLOURS.get(str(name), INK)
 
 
 def use_theme() -> None:

@@ -24,6 +24,17 @@ def span(estimate: Interval, form: str = ".2f", brief: bool = False) -> str:
     return f"{value} ({'' if brief else '95% interval '}{low} to {high})"
 
 
+def points(difference: Interval, brief: bool = False) -> str:
+    """A difference between two shares, in percentage points.
+
+    >>> points((0.081, 0.05, 0.112))
+    '+8.1 points (95% interval +5.0 to +11.2)'
+    """
+    value, low, high = (100 * part for part in difference)
+    first, *rest = span((value, low, high), "+.1f", brief).split(" ", 1)
+    return " ".join([first, "points", *rest])
+
+
 def compare(
     difference: Interval,
     above: str = "higher than",

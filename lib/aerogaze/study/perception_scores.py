@@ -1,42 +1,46 @@
 """Scores for the held-out dwells of `perception.cross_validate`, with intervals over people."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
-from sklearn.metrics import confusion_matrix, normalized_mutual_info_score
+from sklearn.metrics import confusion_matrix
 
-from aerogaze.evaluation import Estimate, mean_interval
-from aerogaze.evaluation.intervals import resampled_counts, summarise
+from aerogaze.evaluation import PersonMean, Resampled, at_false_alarm_rate, pick, result_table
+from aerogaze.evaluation.intervals import resampled_counts
 from aerogaze.gaze.runs import find_runs
 from aerogaze.study.perception import STATES
 
+__all__ = [
+    "paired_summary",
+    "person_scores",
+    "pick",
+    "precision_recall",
+    "replay_warnings",
+    "state_table",
+    "warning_counts",
+    "warning_scores",
+]
+
 METHOD = ["observations", "fitting", "model"]
+ANSWERS = {"accuracy": "state", "accuracy_viterbi": "viterbi", "accuracy_filtered": "filtered"}
+THRESHOLDS = np.append(1.01, 1 / (1 + np.exp(-np.linspace(7, -2, 37))))
 
 
 def person_scores(held_out: pd.DataFrame, truth: str = "label") -> pd.DataFrame:
     """For each method and person, against the column `truth` where it is known.
 
-    `accuracy`; `chance`, that of always giving the other people's commonest answer; the
-    `log_likelihood` per dwell; and the normalised mutual information of the decoded states with
-    the truth (`follows_truth`) and with the leg (`follows_leg`).
+    The `accuracy` of each dwell's most probable state, of Viterbi's path, and of filtering;
+    `chance`, that of always giving the other people's commonest answer; and the `log_likelihood`
+    per dwell.
     """
     known = held_out.dropna(subset=truth)
     tally = pd.crosstab(known["person"], known[truth])
     usual = (tally.sum() - tally).idxmax(axis=1)
 
-    def score(own: pd.DataFrame) -> pd.Series:
-        state, leg, answer = (pd.factorize(own[column])[0] for column in ("state", "leg", truth))
-        scores = {
-            "accuracy": (own["state"] == own[truth]).mean(),
-            "chance": (own[truth] == usual[own.name[-1]]).mean(),
-            "log_likelihood": own["log_likelihood"].mean(),
-            "follows_truth": normalized_mutual_info_score(answer, state),
-            "follows_leg": normalized_mutual_info_score(leg, state),
-        }
-        return pd.Series(scores)
-
-    return pd.DataFrame(known.groupby([*METHOD, "person"], sort=False).apply(score))
+    right = {name: known[c] == known[truth] for name, c in ANSWERS.items() if c in known}
+    scores = pd.DataFrame(right).assign(
+        chance=known[truth] == known["person"].map(usual), **known.filter(["log_likelihood"])
+    )
+    return scores.groupby([known[name] for name in (*METHOD, "person")], sort=False).mean()
 
 
 def paired_summary(scores: pd.DataFrame, seed: int, baseline: str = "hmm") -> pd.DataFrame:
@@ -45,23 +49,13 @@ def paired_summary(scores: pd.DataFrame, seed: int, baseline: str = "hmm") -> pd
     Rows with the baseline in `against` are paired differences; those with "" there are means.
     """
     levels = [name for name in scores.index.names if name not in ("model", "person")]
+    columns = [*map(str, levels), "metric", "model"]
     long = scores.melt(var_name="metric", value_name="score", ignore_index=False).reset_index()
-    rows = []
-    for names, part in long.groupby([*levels, "metric"], sort=False):
-        wide = part.pivot(index="person", columns="model", values="score")
-        columns = {(model, ""): wide[model] for model in part["model"].unique()}
-        columns |= {(m, baseline): wide[m] - wide[baseline] for m in wide if m != baseline}
-        rows += [(*names, *key, *mean_interval(values, seed)) for key, values in columns.items()]
-    return pd.DataFrame(rows, columns=[*levels, "metric", "model", "against", *Estimate._fields])
-
-
-def pick(summary: pd.DataFrame, against: str = "", **wanted: object) -> Estimate:
-    """The one row of a summary that has the wanted values."""
-    wanted["against"] = against
-    chosen = summary[(summary[list(wanted)] == pd.Series(wanted)).all(axis=1)]
-    if len(chosen) != 1:
-        raise ValueError(f"{len(chosen)} rows have {wanted}.")
-    return Estimate(*chosen[list(Estimate._fields)].iloc[0])
+    means = {
+        key: PersonMean(part.set_index("person")["score"].sort_index(), seed)
+        for key, part in long.groupby(columns, sort=False)
+    }
+    return result_table(means, columns, [(model, baseline) for model in long["model"].unique()])
 
 
 def precision_recall(n1: np.ndarray, n2: np.ndarray, n3: np.ndarray) -> dict[str, np.ndarray]:
@@ -75,9 +69,8 @@ def state_table(held_out: pd.DataFrame, truth: str, seed: int) -> pd.DataFrame:
     """The paper's table 1 for one pair of models, as result rows by `state`, pooled over people."""
     known = held_out.dropna(subset=truth)
     names = [*STATES, *sorted(set(known["state"]) - set(STATES))]
-    n_people = known["person"].nunique()
-    weights = resampled_counts(n_people, seed)
-    draws = {}
+    people = sorted(known["person"].unique())
+    weights, draws = resampled_counts(len(people), seed), {}
     for model, part in known.groupby("model", sort=False):
         own = [
             confusion_matrix(p[truth], p["state"], labels=names) for _, p in part.groupby("person")
@@ -85,50 +78,54 @@ def state_table(held_out: pd.DataFrame, truth: str, seed: int) -> pd.DataFrame:
         confusion = np.tensordot(weights, own, 1)
         n1 = confusion.diagonal(axis1=1, axis2=2)
         counts = {"n1": n1, "n2": confusion.sum(axis=1) - n1, "n3": confusion.sum(axis=2) - n1}
-        draws[model, ""] = counts | precision_recall(**counts)
-    rates = ("precision", "recall", "f1")
-    draws["hsmm", "hmm"] = {
-        name: draws["hsmm", ""][name] - draws["hmm", ""][name] for name in rates
-    }
-    rows = [
-        (*key, state, metric, *summarise(values[:, column], n_people))
-        for key, metrics in draws.items()
-        for metric, values in metrics.items()
-        for column, state in enumerate(STATES)
-    ]
-    return pd.DataFrame(rows, columns=["model", "against", "state", "metric", *Estimate._fields])
+        for metric, values in (counts | precision_recall(**counts)).items():
+            draws |= {
+                (model, s, metric): Resampled(values[:, j], people) for j, s in enumerate(STATES)
+            }
+    return result_table(draws, ["model", "state", "metric"], [("hsmm", "hmm")])
 
 
 def replay_warnings(dwells: pd.DataFrame, warned: np.ndarray) -> dict[str, float]:
-    """How well warnings, one truth value a dwell, meet one recording's true spells of low.
+    """How warnings, one truth value a dwell, meet one recording's true spells of low (`events`).
 
-    A spell is `caught` if a warning is on at any of its dwells, and `delay_s` runs from its start
-    to the first such, as a mean over caught spells. A false alarm comes on outside any spell.
-    A short glance away does not end a dwell, so a dwell's warning sounds when the next one ends.
+    A spell is `caught` if a warning is on at any of its dwells, and `delay_s` adds up the time from
+    its start to the first such. A false alarm comes on outside any spell. A short glance away does
+    not end a dwell, so a dwell's warning sounds when the next one ends.
     """
     low, onsets = (dwells["true_state"] == "low").to_numpy(), dwells["onset"].to_numpy()
     times = dwells["offset"].shift(-1).fillna(dwells["offset"]).to_numpy()
     spells = np.transpose(find_runs(low))
     delays = [times[a + warned[a:b].argmax()] - onsets[a] for a, b in spells if warned[a:b].any()]
-    false_alarms = (np.diff(np.r_[0, warned]) > 0) & ~low
     return {
-        "caught": len(delays) / len(spells) if len(spells) else np.nan,
-        "delay_s": float(np.mean(delays)) if delays else np.nan,
-        "false_alarms_per_hour": false_alarms.sum() * 3600 / (times[-1] - onsets[0]),
+        "events": len(spells),
+        "caught": len(delays),
+        "delay_s": sum(delays),
+        "false_alarms": ((np.diff(np.r_[0, warned]) > 0) & ~low).sum(),
+        "hours": (times[-1] - onsets[0]) / 3600,
     }
 
 
-def warning_scores(held_out: pd.DataFrame, thresholds: Sequence[float]) -> pd.DataFrame:
-    """`replay_warnings` by threshold on `p_low`, model and person (one recording each).
+def warning_counts(held_out: pd.DataFrame) -> pd.DataFrame:
+    """`replay_warnings` by `model`, `person` (one recording each) and `threshold` on `p_low`.
 
     The model "shifted" is chance: the HSMM's own warnings, moved by half the recording.
     """
-    scores = {}
-    for (model, person), own in held_out.groupby(["model", "person"]):
-        for threshold in thresholds:
+    counts = {}
+    for (model, person), own in held_out.groupby(["model", "person"], sort=False):
+        for threshold in THRESHOLDS:
             warned = (own["p_low"] >= threshold).to_numpy()
-            scores[threshold, model, person] = replay_warnings(own, warned)
+            counts[model, person, threshold] = replay_warnings(own, warned)
             if model == "hsmm":
                 moved = np.roll(warned, len(own) // 2)
-                scores[threshold, "shifted", person] = replay_warnings(own, moved)
-    return pd.DataFrame(scores).T.rename_axis(["threshold", "model", "person"])
+                counts["shifted", person, threshold] = replay_warnings(own, moved)
+    return pd.DataFrame(counts).T.rename_axis(["model", "person", "threshold"]).reset_index()
+
+
+def warning_scores(counts: pd.DataFrame, false_per_hour: float, seed: int) -> pd.DataFrame:
+    """Result rows at one rate of false alarms: the share `caught`, and their mean `delay_s`."""
+    scores = {
+        (model, part): at_false_alarm_rate(own, false_per_hour, seed, part, whole)
+        for model, own in counts.groupby("model", sort=False)
+        for part, whole in (("caught", "events"), ("delay_s", "caught"))
+    }
+    return result_table(scores, ["model", "metric"], [("hsmm", "hmm"), ("hsmm", "shifted")])

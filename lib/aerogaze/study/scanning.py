@@ -1,7 +1,8 @@
 """From raw flights to dwells, and from dwells to a rule base of scan patterns.
 
-A stacked table of dwells has `person`, `recording`, `leg`, `area`, `onset`, `offset` and
-`duration`, a unique index, and each recording's rows together and in time order.
+A stacked table of dwells has `person`, `recording`, `area`, `onset`, `offset` and `duration`, a
+unique index, and each recording's rows together and in time order. If it has a `leg`, each leg
+gets rules of its own.
 """
 
 from collections.abc import Callable, Mapping
@@ -11,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.datasets import cockpit
-from aerogaze.evaluation import Estimate, interval, person_folds
+from aerogaze.evaluation import Estimate, person_folds
+from aerogaze.evaluation.intervals import resampled_counts, summarise
 from aerogaze.gaze import assign_areas, clean, detect_events, find_dwells, read_areas
 from aerogaze.gaze.dwells import unbroken_parts
-from aerogaze.mining.rules import count_against_chance, markov_surrogates, mine_rules
+from aerogaze.mining.rules import count_against_chance, mine_rules, support_of
+from aerogaze.mining.surrogates import markov_surrogates
 from aerogaze.study.run import Run
 
 STRETCH_S = 30.0
@@ -53,19 +56,28 @@ def observe_cohort(run: Run, perception: cockpit.Perception = USUAL_PERCEPTION) 
     return Cohort(*(pd.concat(part, ignore_index=True) for part in zip(*flights, strict=True)))
 
 
-def stretches(dwells: pd.DataFrame, seconds: float = STRETCH_S) -> pd.DataFrame:
-    """Cut each unbroken pass of a leg into sequences: `person`, `leg`, `sequence`, `item`.
+def _leg(table: pd.DataFrame) -> list[str]:
+    """The column of legs, to group by, if there is one."""
+    return ["leg"] if "leg" in table else []
+
+
+def stretches(dwells: pd.DataFrame, seconds: float | None = STRETCH_S) -> pd.DataFrame:
+    """Cut each unbroken pass of a leg into numbered sequences, whose `item` is the area.
 
     What is left at the end of a pass is dropped, so that every sequence has the same chance of
-    holding a pattern.
+    holding a pattern. With no `seconds`, a whole pass is one sequence.
     """
-    new_leg = (dwells["leg"] != dwells["leg"].shift()).cumsum()
-    passes = dwells.groupby([unbroken_parts(dwells), new_leg])
+    legs = dwells[_leg(dwells)]
+    passes = dwells.groupby([unbroken_parts(dwells), (legs != legs.shift()).any(axis=1).cumsum()])
+    steps = dwells[["person", "recording", *legs]].assign(
+        sequence=passes.ngroup(), item=dwells["area"]
+    )
+    if seconds is None:
+        return steps
     began = passes["onset"].transform("first")
     order = (dwells["onset"] - began) // seconds
     whole = began + (order + 1) * seconds <= passes["offset"].transform("last")
-    sequence = dwells.groupby([passes.ngroup(), order]).ngroup()
-    return dwells[["person", "leg"]].assign(sequence=sequence, item=dwells["area"])[whole]
+    return steps.assign(sequence=steps.groupby(["sequence", order]).ngroup())[whole]
 
 
 def mine_legs(
@@ -77,16 +89,17 @@ def mine_legs(
     never fewer than three of them.
     """
     bases = []
-    for leg, part in steps.groupby("leg", sort=False):
+    for leg, part in steps.groupby("leg", sort=False) if _leg(steps) else [(None, steps)]:
         needed = max(3, int(np.ceil(round(min_support * part["sequence"].nunique(), 9))))
         bases.append(mine_rules(part, needed, max_length, max_gap).assign(leg=leg))
-    columns = ["leg", "pattern", "length", "support", "confidence"]
+    columns = [*_leg(steps), "pattern", "length", "support", "confidence"]
     return pd.concat(bases, ignore_index=True)[columns] if bases else pd.DataFrame(columns=columns)
 
 
 def top_rules(rules: pd.DataFrame, shortest: int = 6, per_leg: int = 3) -> pd.DataFrame:
     """Each leg's best supported rules of at least `shortest` dwells."""
-    return rules[rules["length"] >= shortest].groupby("leg").head(per_leg)
+    long = rules[rules["length"] >= shortest]
+    return (long.groupby("leg") if _leg(rules) else long).head(per_leg)
 
 
 def count_rules(
@@ -94,30 +107,41 @@ def count_rules(
 ) -> pd.DataFrame:
     """For each rule and person: `sequences`, how many hold it (`seen`), and how many `expected`.
 
-    Surrogates follow that person's own transitions in that leg, so a habit earns no lift.
+    Surrogates keep the transitions of the same recording and leg, so neither a person's habit
+    nor what one occasion called for earns any lift.
     """
-    rng = np.random.default_rng(seed)
-    rows = []
-    for (leg, person), part in steps.groupby(["leg", "person"]):
-        patterns = rules.loc[rules["leg"] == leg, "pattern"]
+    rng, keys, rows = np.random.default_rng(seed), [*_leg(steps), "person"], []
+    for key, part in steps.groupby(keys):
+        patterns = rules["pattern"][rules["leg"] == key[0]] if _leg(rules) else rules["pattern"]
         counts = count_against_chance(part, patterns, rng, max_gap)
         total = part["sequence"].nunique()
-        rows += [(leg, p, person, total, *n) for p, n in zip(patterns, counts, strict=True)]
-    counted = pd.DataFrame(
-        rows, columns=["leg", "pattern", "person", "sequences", "seen", "expected"]
-    )
+        rows += [(*key, p, total, *n) for p, n in zip(patterns, counts, strict=True)]
+    counted = pd.DataFrame(rows, columns=[*keys, "pattern", "sequences", "seen", "expected"])
     return counted.astype({"sequences": int, "seen": float, "expected": float})
 
 
 def held_out_lift(
     rules: pd.DataFrame, steps: pd.DataFrame, seed: int = 0, max_gap: int = 1
 ) -> pd.DataFrame:
-    """`rules`, with their `held_out` and `expected` support in other people's steps, and `lift`."""
-    counts = count_rules(rules, steps, seed, max_gap).drop(columns="person")
-    totals = counts.groupby(["leg", "pattern"]).sum()
-    shares = totals[["seen", "expected"]].div(totals["sequences"], axis=0)
-    shares["lift"] = shares["seen"] / shares["expected"].replace(0, np.nan)
-    return rules.join(shares.rename(columns={"seen": "held_out"}), on=["leg", "pattern"])
+    """`rules` in other people's steps: `held_out` and `expected` support, `lift`, `low`, `high`."""
+    keys, found = [*_leg(rules), "pattern"], []
+    for key, own in count_rules(rules, steps, seed, max_gap).groupby(keys, sort=False):
+        shares = own[["seen", "expected"]].sum() / own["sequences"].sum()
+        found.append((*key, *shares, *pooled_lift(own, seed)))
+    lifts = pd.DataFrame(found, columns=[*keys, "held_out", "expected", "lift", "low", "high"])
+    return rules.join(lifts.set_index(keys), on=keys)
+
+
+def telling_rules(steps: pd.DataFrame, per_leg: int = 3, shortest: int = 3) -> pd.DataFrame:
+    """Each leg's rules whose `support` most exceeds that in the other legs (`elsewhere`)."""
+    rules = mine_legs(steps).query("length >= @shortest")
+    rules["elsewhere"] = [
+        share
+        for leg, own in rules.groupby("leg", sort=False)
+        for share in support_of(steps[steps["leg"] != leg], own["pattern"])
+    ]
+    ranked = rules.loc[(rules["elsewhere"] - rules["support"]).sort_values(kind="stable").index]
+    return ranked.groupby("leg").head(per_leg).sort_values("leg", kind="stable")
 
 
 def cross_count(
@@ -136,9 +160,9 @@ def cross_count(
 
 
 def without_memory(steps: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """A null control: `steps` redrawn from each person's first-order transitions in each leg."""
+    """A null control: `steps` reordered, keeping each recording's transitions in each leg."""
     rng = np.random.default_rng(seed)
-    parts = (part for _, part in steps.groupby(["leg", "person"]))
+    parts = (part for _, part in steps.groupby([*_leg(steps), "person"]))
     return pd.concat(part.assign(item=markov_surrogates(part, 1, rng)[0]) for part in parts)
 
 
@@ -146,12 +170,9 @@ def pooled_lift(counts: pd.DataFrame, seed: int) -> Estimate:
     """All that was seen over all that was expected, with an interval over people."""
     if not counts["expected"].sum():
         return Estimate(np.nan, np.nan, np.nan)
-    seen, expected = counts[["seen", "expected"]].to_numpy().T
-
-    def lift(rows: np.ndarray) -> float:
-        return seen[rows].sum() / (expected[rows].sum() or np.nan)
-
-    return interval(lift, counts["person"], seed)
+    own = counts.groupby("person")[["seen", "expected"]].sum()
+    seen, expected = (resampled_counts(len(own), seed) @ own.to_numpy()).T
+    return summarise(seen / np.where(expected > 0, expected, np.nan), len(own))
 
 
 def lift_by_length(counted: Mapping[str, pd.DataFrame], longest: int, seed: int) -> pd.DataFrame:

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from aerogaze.evaluation.intervals import Estimate, resampled_counts, summarise
-
 THRESHOLDS = np.append(1.01, 1 / (1 + np.exp(-np.linspace(7, -1, 49))))
 
 
@@ -45,27 +43,3 @@ def mistimed(predictions: pd.DataFrame) -> pd.DataFrame:
     ordered = predictions.sort_values("end").reset_index(drop=True)
     moved = ordered.groupby("person")["score"].transform(lambda s: np.roll(s, len(s) // 3))
     return ordered.assign(score=moved)
-
-
-def catch_curve(counts: pd.DataFrame) -> pd.DataFrame:
-    """The share `caught` against `false_per_hour`, from the strictest threshold down."""
-    total = counts.drop(columns="person").groupby("threshold", sort=False).sum()
-    caught, false = total["caught"] / total["events"], total["false_alarms"] / total["hours"]
-    return pd.DataFrame({"caught": caught, "false_per_hour": false})
-
-
-def caught_at(
-    counts: pd.DataFrame, false_per_hour: float, seed: int, less: pd.DataFrame | None = None
-) -> Estimate:
-    """The curve's height at a rate of false alarms, or its lead there over the curve of `less`."""
-    drawn = resampled_counts(counts["person"].nunique(), seed)
-
-    def heights(table: pd.DataFrame) -> np.ndarray:
-        events, caught, false, hours = (
-            drawn @ table[name].to_numpy().reshape(-1, THRESHOLDS.size)
-            for name in ("events", "caught", "false_alarms", "hours")
-        )
-        curves = zip(np.maximum.accumulate(false / hours, axis=1), caught / events, strict=True)
-        return np.array([np.interp(false_per_hour, *curve) for curve in curves])
-
-    return summarise(heights(counts) - (0 if less is None else heights(less)), drawn.shape[1])

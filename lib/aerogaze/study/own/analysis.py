@@ -51,10 +51,15 @@ def rule_base(run: Run, data: Measured) -> tuple[pd.DataFrame, Estimate | None]:
 
 
 def fit_states(run: Run, data: Measured) -> perception.Recogniser:
-    """An unsupervised HSMM of everybody's dwells. Labels, if any, only name its states."""
+    """A pooled HSMM of everybody's dwells, guided by the labels if they agree with gaze at all."""
     dwells = scanned(data)
     if len(dwells) < FEWEST_DWELLS:
         raise Skip(f"there are {len(dwells)} dwells, and three states need {FEWEST_DWELLS}")
+    if (dwells["label"].value_counts() >= FEWEST_LABELS).sum() == len(perception.STATES):
+        method = perception.Method(fitting="guided")
+        guided = run.cached(perception.fit_perception, dwells, method, run.seed)
+        if set(guided.names) == set(perception.STATES):
+            return guided
     return run.cached(perception.fit_perception, dwells, perception.Method(), run.seed)
 
 
@@ -77,7 +82,7 @@ def compare_recognisers(run: Run, data: Measured) -> pd.DataFrame:
     _require_people(data, labelled, "perception labels")
     if (labelled["label"].value_counts() >= FEWEST_LABELS).sum() < 2:
         raise Skip(f"too few labels: two levels need {FEWEST_LABELS} labelled dwells each")
-    pairs = product(perception.MODELS, perception.OBSERVATIONS)
+    pairs = product(perception.MODELS, ("pooled", "areas", "gaussian"))
     methods = [perception.Method(model, seen, "guided") for model, seen in pairs]
     own = dwells[dwells["person"].isin(labelled["person"])]
     try:

@@ -1,7 +1,7 @@
 """A folder of trained models, saved without pickle, and applied to new recordings."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,11 @@ import pandas as pd
 
 from aerogaze import gaze
 from aerogaze.classifiers import Classifier, load_classifier, save_classifier
-from aerogaze.markov import HSMM
+from aerogaze.markov import HSMM, Pooled
 from aerogaze.study.own.analysis import scanned
 from aerogaze.study.own.measuring import Measured
 from aerogaze.study.own.output import Skip
-from aerogaze.study.perception import AreaObserver, Recogniser
+from aerogaze.study.perception import AreaObserver, PooledObserver, Recogniser
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,12 @@ class SavedModels:
         save_classifier(classifier, self._describe(name, data, pupil_units=units))
 
     def save_states(self, recogniser: Recogniser, data: Measured) -> None:
-        """Keep an HSMM that observes areas."""
-        observer = asdict(recogniser.observer)
-        recogniser.model.save(self._describe("hsmm", data, names=recogniser.names, **observer))
+        """Keep an HSMM whose observations are "pooled" or "areas"."""
+        observer = recogniser.observer
+        if not isinstance(observer, PooledObserver | AreaObserver):
+            raise ValueError('Only an HSMM that observes "pooled" or "areas" can be saved here.')
+        about = {"names": recogniser.names, "areas": observer.areas, "legs": observer.legs}
+        recogniser.model.save(self._describe("hsmm", data, **about))
 
     def predict_forgetting(self, name: str, data: Measured) -> pd.DataFrame:
         """For each sequence of six windows, the `probability` of forgetting in the last."""
@@ -50,7 +53,8 @@ class SavedModels:
         (about, model), dwells = self._open("hsmm", data, HSMM.load), scanned(data)
         if unknown := set(dwells["leg"]) - {*about["legs"], "no phase"}:
             raise Skip(f"it knows the phases {about['legs']}, and not {sorted(unknown)}")
-        observer = AreaObserver(tuple(about["areas"]), tuple(about["legs"]))
+        kind = PooledObserver if isinstance(model.emissions, Pooled) else AreaObserver
+        observer = kind(tuple(about["areas"]), tuple(about["legs"]))
         return dwells.assign(
             state=Recogniser(observer, model, tuple(about["names"])).decode(dwells)
         )

@@ -1,15 +1,47 @@
-"""Where the HSMM's advantage comes from: spread and contrast, swept on true dwells."""
+"""Simulated cohorts with known states, and the model that made them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from aerogaze.datasets import cockpit
+from aerogaze.datasets import cockpit, other_cockpit
 from aerogaze.evaluation import person_folds
 from aerogaze.markov import HSMM, Categorical, Durations
-from aerogaze.study import perception
-from aerogaze.study.perception import AreaObserver, Method, Recogniser
+from aerogaze.study import scanning
+from aerogaze.study.perception.labels import with_labels
+from aerogaze.study.perception.observers import AreaObserver
+from aerogaze.study.perception.recogniser import MODELS, Method, Recogniser, fit_and_pair
+from aerogaze.study.run import Run
+
+# Fixed before any model was scored on them. Methods are developed on seeds below 100.
+FRESH_SEEDS = (7101, 7102, 7103)
+COCKPITS = {
+    "cockpit": cockpit.Perception(),
+    "cockpit_geometric": cockpit.Perception(spread=None),
+    "cockpit_null": cockpit.Perception(contrast=0),
+}
+
+
+def labelled_cohort(run: Run, dataset: str = "cockpit") -> pd.DataFrame:
+    """The dwells, with their `label`, of one of COCKPITS or of "cockpit_other"."""
+    if dataset in COCKPITS:
+        return with_labels(*scanning.observe_cohort(run, COCKPITS[dataset]), cockpit.TASKS)
+    if dataset != "cockpit_other":
+        raise ValueError(f"Choose among {[*COCKPITS, 'cockpit_other']}, not {dataset!r}.")
+    size = run.profile
+    return _stack([other_cockpit.fly(n, size.circuits, run.seed) for n in range(size.pilots)])
+
+
+def _stack(flights: Sequence[tuple[pd.DataFrame, pd.DataFrame]]) -> pd.DataFrame:
+    """One labelled table from each cadet's true dwells and reports."""
+    names = [cockpit.cadet(pilot) for pilot in range(len(flights))]
+    dwells, reports = (
+        pd.concat(tables, keys=names, names=["recording"]).reset_index(0).reset_index(drop=True)
+        for tables in zip(*flights, strict=True)
+    )
+    dwells = dwells.rename(columns={"state": "true_state"}).assign(person=dwells["recording"])
+    return with_labels(dwells, reports, cockpit.TASKS)
 
 
 def true_recogniser(flight: cockpit.Flight, knobs: cockpit.Perception, model: str) -> Recogniser:
@@ -24,30 +56,36 @@ def true_recogniser(flight: cockpit.Flight, knobs: cockpit.Perception, model: st
     return Recogniser(observer, truth, tuple(cockpit.STATES))
 
 
+def true_answers(
+    dwells: pd.DataFrame, circuits: int, seed: int, knobs: cockpit.Perception = COCKPITS["cockpit"]
+) -> pd.DataFrame:
+    """A simulated cohort's dwells as `cross_validate` gives them, decoded by `true_recogniser`."""
+    tables = []
+    for pilot in range(dwells["person"].nunique()):
+        flight = cockpit.plan_flight(pilot, circuits, seed, knobs)
+        own = dwells[dwells["person"] == flight.pilot]
+        for model in MODELS:
+            answers = true_recogniser(flight, knobs, model).answer(own)
+            tables.append(own.assign(model=model, observations="true", fitting="none", **answers))
+    return pd.concat(tables, ignore_index=True)
+
+
 def sweep_cell(
     knobs: cockpit.Perception, methods: Mapping[str, Method], size: tuple[int, int, int], seed: int
 ) -> pd.DataFrame:
-    """Accuracy by `parameters` ("true", or "fitted" to other cadets), `model` and `person`.
+    """Accuracy on true dwells by `parameters` ("true", or "fitted" to others), `model`, `person`.
 
     `size` counts the cadets, their circuits and the folds; `methods` names the fitted models.
     """
     pilots, circuits, n_folds = size
-    tables = []
-    accuracy: dict[tuple, float] = {}
-    for pilot in range(pilots):
-        flight = cockpit.plan_flight(pilot, circuits, seed, knobs)
-        own = flight.true_dwells.rename(columns={"state": "true_state"})
-        own = own.assign(person=flight.pilot, recording=flight.pilot)
-        reports = flight.reports.assign(recording=flight.pilot)
-        labelled = perception.label_reports(reports, own, cockpit.TASKS)
-        tables.append(own.assign(label=perception.label_dwells(own, labelled)))
-        for model in perception.MODELS:
-            decoded = true_recogniser(flight, knobs, model).decode(own)
-            accuracy["true", model, flight.pilot] = (decoded == own["true_state"]).mean()
-    dwells = pd.concat(tables, ignore_index=True)
+    flights = [cockpit.plan_flight(pilot, circuits, seed, knobs) for pilot in range(pilots)]
+    dwells = _stack([(flight.true_dwells, flight.reports) for flight in flights])
+    tables = [true_answers(dwells, circuits, seed, knobs).assign(parameters="true")]
     for _, tested in person_folds(dwells["person"], n_folds, seed):
+        test = dwells["person"].isin(tested)
         for model, method in methods.items():
-            answers, _ = perception.hold_out(dwells, list(tested), method, seed)
-            right = (answers["state"] == answers["true_state"]).groupby(answers["person"]).mean()
-            accuracy |= {("fitted", model, person): share for person, share in right.items()}
-    return pd.Series(accuracy).rename_axis(["parameters", "model", "person"]).to_frame("accuracy")
+            state = fit_and_pair(dwells[~test], method, seed)[0].decode(dwells[test])
+            tables.append(dwells[test].assign(parameters="fitted", model=model, state=state))
+    answers = pd.concat(tables, ignore_index=True)
+    answers["accuracy"] = answers["state"] == answers["true_state"]
+    return answers.groupby(["parameters", "model", "person"], sort=False)[["accuracy"]].mean()

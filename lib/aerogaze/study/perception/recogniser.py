@@ -79,6 +79,13 @@ class Recogniser:
                 believed[rows] = chain.filter(log_b)
         return pd.DataFrame(believed, dwells.index, list(self.names)), pd.Series(fit, dwells.index)
 
+    def answer(self, dwells: pd.DataFrame) -> pd.DataFrame:
+        """`look_back`, and from the past alone: the `filtered` state, `p_low`, `log_likelihood`."""
+        beliefs, fit = self.follow(dwells)
+        return self.look_back(dwells).assign(
+            filtered=beliefs.idxmax(axis=1), p_low=beliefs.get("low", np.nan), log_likelihood=fit
+        )
+
     def _chain(self) -> HSMM:
         return self.model.with_emissions(LogLikelihoods())
 

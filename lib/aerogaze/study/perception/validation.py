@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from aerogaze.evaluation import person_folds
@@ -17,8 +16,7 @@ class HeldOut(NamedTuple):
     """What each method says of people that it never saw.
 
     `dwells` has every dwell once for each method: its `model`, `observations`, `fitting` and
-    `family`; the most probable `state`, and `viterbi`'s; and from the past alone, the `filtered`
-    state, `p_low`, and the recording's `log_likelihood` per dwell.
+    `family`, and the columns of `Recogniser.answer`.
     """
 
     dwells: pd.DataFrame
@@ -34,14 +32,10 @@ def hold_out(
     """
     test = dwells[dwells["person"].isin(tested)]
     recogniser, _ = fit_and_pair(dwells[~dwells["person"].isin(tested)], method, seed)
-    beliefs, log_likelihood = recogniser.follow(test)
     answers = test.assign(
         **dict(zip(Method._fields[:3], map(_name, method), strict=False)),
         family=recogniser.model.durations.name,
-        **recogniser.look_back(test),
-        filtered=beliefs.idxmax(axis=1),
-        p_low=beliefs.get("low", np.nan),
-        log_likelihood=log_likelihood,
+        **recogniser.answer(test),
     )
     return answers, recogniser
 

@@ -1,0 +1,35 @@
+"""Warning systems compared at one rate of false alarms."""
+
+import numpy as np
+import pandas as pd
+
+from aerogaze.evaluation.intervals import resampled_counts
+from aerogaze.evaluation.results import Resampled
+
+
+def at_false_alarm_rate(
+    counts: pd.DataFrame, per_hour: float, seed: int, part: str = "caught", whole: str = "events"
+) -> Resampled:
+    """The sum of `part` over that of `whole`, where false alarms first come `per_hour`.
+
+    `counts` has those two, `false_alarms` and `hours`, for each `person` and `threshold`. Between
+    two thresholds, the sums are interpolated.
+    """
+    wide = counts.pivot(index="person", columns="threshold").sort_index(axis=1, ascending=False)
+    drawn = resampled_counts(len(wide), seed)
+    false, hours, *sums = (
+        drawn @ wide[name].to_numpy(float) for name in ("false_alarms", "hours", part, whole)
+    )
+    rates = np.maximum.accumulate(false / hours, axis=1)
+    above, below = (
+        np.array([np.interp(per_hour, *curve) for curve in zip(rates, total, strict=True)])
+        for total in sums
+    )
+    return Resampled(above / np.where(below > 0, below, np.nan), list(wide.index))
+
+
+def catch_curve(counts: pd.DataFrame) -> pd.DataFrame:
+    """The share `caught` against `false_per_hour`, from the strictest threshold down."""
+    total = counts.groupby("threshold")[["caught", "events", "false_alarms", "hours"]].sum()[::-1]
+    caught, false = total["caught"] / total["events"], total["false_alarms"] / total["hours"]
+    return pd.DataFrame({"caught": caught, "false_per_hour": false})

@@ -1,0 +1,66 @@
+"""Shuffles that keep every transition count, and so have no memory beyond the last item."""
+
+import numpy as np
+import pandas as pd
+from numba import njit
+
+
+def markov_surrogates(steps: pd.DataFrame, n_copies: int, rng: np.random.Generator) -> np.ndarray:
+    """Items [copy, row of `steps`], each `recording` drawn from the orders with its transitions.
+
+    A recording's sequences are shuffled as one, and keep their lengths. With no such column, the
+    whole table is one recording. A plain shuffle would make repeats, which dwells cannot have, and
+    a chain with estimated rates is biased in short recordings.
+    """
+    codes, items = pd.factorize(steps["item"])
+    sequence = pd.factorize(steps["sequence"])[0]
+    recording = pd.factorize(steps["recording"])[0] if "recording" in steps else 0 * codes
+    order = np.lexsort((sequence, recording))
+    copies = np.empty((n_copies, len(steps)), int)
+    for rows in np.split(order, np.flatnonzero(np.diff(recording[order])) + 1):
+        # Where a sequence begins with the item that the last one ended on, that is one visit.
+        visit = np.r_[True, (np.diff(codes[rows]) != 0) | (np.diff(sequence[rows]) == 0)]
+        copies[:, rows] = _shuffled(codes[rows][visit], n_copies, rng)[:, visit.cumsum() - 1]
+    return np.asarray(items)[copies]
+
+
+@njit(cache=True)
+def _shuffled(walk: np.ndarray, n_copies: int, rng: np.random.Generator) -> np.ndarray:
+    """Uniform draws from the walks with the same start and moves (Kandel et al. 1996).
+
+    Each item's exits can come in any order, provided that the last exits form a tree that leads
+    to the final item. Wilson's algorithm draws that tree.
+    """
+    n = walk.max() + 1
+    bounds = np.zeros(n + 1, np.int64)
+    for item in walk[:-1]:
+        bounds[item + 1 :] += 1
+    exits, filled = np.empty(len(walk) - 1, np.int64), bounds.copy()
+    for t in range(len(walk) - 1):
+        exits[filled[walk[t]]] = walk[t + 1]
+        filled[walk[t]] += 1
+    copies, last = np.empty((n_copies, len(walk)), np.int64), np.zeros(n, np.int64)
+    for copy in copies:
+        joined = bounds[1:] == bounds[:-1]
+        joined[walk[-1]] = True
+        for first in range(n):
+            item = first
+            while not joined[item]:
+                last[item] = bounds[item] + int(rng.random() * (bounds[item + 1] - bounds[item]))
+                item = exits[last[item]]
+            item = first
+            while not joined[item]:
+                joined[item], item = True, exits[last[item]]
+        for item in range(n):
+            for end in range(bounds[item + 1] - 1, bounds[item], -1):
+                chosen = bounds[item] + int(rng.random() * (end + 1 - bounds[item]))
+                if end == bounds[item + 1] - 1 and item != walk[-1]:
+                    chosen = last[item]
+                exits[end], exits[chosen] = exits[chosen], exits[end]
+        used, item = bounds.copy(), walk[0]
+        for t in range(len(walk)):
+            copy[t] = item
+            if t < len(exits):
+                used[item] += 1
+                item = exits[used[item] - 1]
+    return copies

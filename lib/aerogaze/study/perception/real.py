@@ -1,0 +1,123 @@
+"""What can be asked of real dwells, where nobody knows the true state of mind."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from aerogaze.evaluation import person_folds
+from aerogaze.gaze.dwells import previous_area
+from aerogaze.markov import Durations
+from aerogaze.study.perception.recogniser import Method, fit_perception
+from aerogaze.study.run import Run
+
+TICK_S = 0.1
+INNER_FOLDS = 3
+
+
+def _folds(run: Run, dwells: pd.DataFrame) -> list[list[str]]:
+    return [
+        list(people) for _, people in person_folds(dwells["person"], run.profile.folds, run.seed)
+    ]
+
+
+def _likelihoods(dwells: pd.DataFrame, tested: Sequence, method: Method, seed: int) -> pd.Series:
+    """Each tested person's log-likelihood per dwell, under a model of the others."""
+    test = dwells["person"].isin(tested)
+    recogniser = fit_perception(dwells[~test], method, seed)
+    return recogniser.follow(dwells[test], beliefs=False)[1].groupby(dwells["person"]).mean()
+
+
+def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]) -> pd.DataFrame:
+    """The `log_likelihood` per dwell of each `model` and `person`, with the person held out.
+
+    In each `fold`, a model's `states` and `family` are those of its candidate that best predicts a
+    third of the training people from the rest.
+    """
+    folds, trials = _folds(run, dwells), []
+    for tested in folds:
+        known = dwells[~dwells["person"].isin(tested)]
+        inner = list(person_folds(known["person"], INNER_FOLDS, run.seed)[0][1])
+        trials += [(known, inner, method, run.seed) for method in candidates]
+    merits = np.reshape(
+        [m.mean() for m in run.map(_likelihoods, trials, "Choices")], (len(folds), -1)
+    )
+    models = pd.Series([method.model for method in candidates])
+    chosen = [
+        (fold, candidates[best])
+        for fold, merit in enumerate(merits)
+        for best in pd.Series(merit).groupby(models, sort=False).idxmax()
+    ]
+    jobs = [(dwells, folds[fold], method, run.seed) for fold, method in chosen]
+    tables = [
+        scores.reset_index(name="log_likelihood").assign(
+            fold=fold,
+            model=m.model,
+            states=m.states,
+            family=m.family if m.model == "hsmm" else "geometric",
+        )
+        for (fold, m), scores in zip(chosen, run.map(_likelihoods, jobs, "Folds"), strict=True)
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def length_likelihoods(
+    run: Run, dwells: pd.DataFrame, families: Sequence[str | Callable]
+) -> pd.DataFrame:
+    """How well each family (`model`) predicts the lengths of a held-out `person`'s dwells.
+
+    Each area has its own distribution, over tenths of a second from the shortest dwell up. A
+    recording's first dwell is left out and its last is censored, since its edges cut them off.
+    """
+    ticks = 1 + ((dwells["duration"] - dwells["duration"].min()) / TICK_S + 1e-6) // 1
+    timed = dwells.assign(ticks=ticks, cut=~dwells["recording"].duplicated(keep="last"))
+    timed = timed.loc[dwells["recording"].duplicated(), ["person", "area", "ticks", "cut"]]
+    jobs = list(product([timed], _folds(run, timed), families))
+    names = [getattr(family, "__name__", family) for _, _, family in jobs]
+    scores = pd.concat(run.map(_length_likelihoods, jobs, "Lengths"), keys=names, names=["model"])
+    return scores.to_frame("log_likelihood")
+
+
+def _length_likelihoods(timed: pd.DataFrame, tested: Sequence, family: str | Callable) -> pd.Series:
+    test, scores = timed["person"].isin(tested), []
+    for area, own in timed[test].groupby("area"):
+        # An area that training hardly saw takes the fit of all areas together.
+        known = timed[~test & (timed["area"] == area)]
+        known = known if (~known["cut"]).sum() >= 10 else timed[~test]
+        fitted = Durations.fit(family, [known["ticks"]], int(timed["ticks"].max()), [known["cut"]])
+        scores.append(pd.Series(fitted.log_likelihood(0, own["ticks"], own["cut"]), own["person"]))
+    return pd.concat(scores).groupby("person").mean()
+
+
+def recognise_legs(run: Run, dwells: pd.DataFrame, seconds: Sequence[float]) -> pd.DataFrame:
+    """Predictions, as `evaluation.scores` takes them, of which of two legs a stretch comes from.
+
+    A stretch of so many `seconds` goes to the leg under whose counts, in other people, its dwells
+    are likelier: counts of the "areas" alone, or of the "transitions" (the `model`).
+    """
+    legs = sorted(dwells["leg"].unique())
+    if len(legs) != 2 or (dwells.groupby("recording")["leg"].nunique() > 1).any():
+        raise ValueError("This needs two legs, and each recording must stay in one of them.")
+    leg, (area, areas) = (dwells["leg"] == legs[1]).to_numpy(int), pd.factorize(dwells["area"])
+    contexts = {"areas": 0 * area, "transitions": 1 + areas.get_indexer(previous_area(dwells))}
+    end, tables = dwells.groupby("recording")["offset"].transform("max"), []
+    for model, before in contexts.items():
+        odds = np.zeros(len(dwells))
+        for tested in _folds(run, dwells):
+            test = dwells["person"].isin(tested).to_numpy()
+            counts = np.full((2, len(areas) + 1, len(areas)), 0.5)
+            np.add.at(counts, (leg[~test], before[~test], area[~test]), 1)
+            log_p = np.log(counts / counts.sum(axis=-1, keepdims=True))
+            odds[test] = (log_p[1] - log_p[0])[before[test], area[test]]
+        for length in seconds:
+            # A dwell counts in every stretch that it reaches into, so that none is empty.
+            first, last = dwells["onset"] // length, np.ceil(dwells["offset"] / length) - 1
+            spans = [np.arange(a, b + 1) for a, b in zip(first, last, strict=True)]
+            seen = dwells.assign(odds=odds, label=leg, end=end, stretch=spans).explode("stretch")
+            whole = seen[(seen["stretch"] + 1) * length <= seen["end"]]
+            summed = whole.groupby(["person", "recording", "label", "stretch"])["odds"].sum()
+            score = expit(summed).rename("score").reset_index()
+            tables.append(score.assign(probability=score["score"], model=model, seconds=length))
+    return pd.concat(tables, ignore_index=True)
