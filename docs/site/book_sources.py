@@ -56,7 +56,8 @@ def _report(path: Path, sources: Path) -> str:
     folder.mkdir(parents=True, exist_ok=True)
     cells = []
     for number, cell in enumerate(notebook.cells):
-        cells.append(cell)
+        if cell.source:  # a report cell has only its output
+            cells.append(cell)
         if cell.cell_type == "code":
             outputs, cell.outputs = cell.outputs, []
             cell.metadata.tags = ["hide-input"]

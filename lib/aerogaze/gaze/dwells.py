@@ -6,6 +6,7 @@ recordings can share one table, told apart by a `recording` column.
 
 import numpy as np
 import pandas as pd
+from scipy.stats import entropy
 
 from aerogaze.gaze.areas import OUTSIDE
 
@@ -62,6 +63,19 @@ def transition_matrix(dwells: pd.DataFrame) -> pd.DataFrame:
     counts = pd.crosstab(before, after, rownames=["from"], colnames=["to"])
     counts = counts.reindex(index=areas, columns=areas, fill_value=0)
     return counts.div(counts.sum(axis=1), axis=0)
+
+
+def entropies(dwells: pd.DataFrame) -> pd.Series:
+    """In bits: the `stationary_entropy` of the dwells' areas, and the `transition_entropy`.
+
+    The second is that of the next area given this one (Krejtz et al. 2015).
+    """
+    moves = pd.DataFrame({"before": previous_area(dwells), "area": dwells["area"]}).dropna()
+    spread, pairs, origins = (
+        entropy(part.value_counts(), base=2) if len(part) else np.nan
+        for part in (dwells["area"], moves, moves["before"])
+    )
+    return pd.Series({"stationary_entropy": spread, "transition_entropy": pairs - origins})
 
 
 def non_dwell_times(dwells: pd.DataFrame) -> pd.Series:

@@ -61,6 +61,11 @@ LABELS |= {
     "pooled_rules": "Pooled, with the rules",
     "gaussian": "Three numbers",
     "true": "True parameters",
+    "area_counts": "Areas alone",
+    "markov_chain": "Transitions",
+    "real": "Real scans",
+    "flights": "Flights",
+    "no memory": "No memory",
 }
 COLOURS = {name: colour for name, (_, colour) in _NAMES.items()}
 

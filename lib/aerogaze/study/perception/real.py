@@ -95,13 +95,13 @@ def recognise_legs(run: Run, dwells: pd.DataFrame, seconds: Sequence[float]) -> 
     """Predictions, as `evaluation.scores` takes them, of which of two legs a stretch comes from.
 
     A stretch of so many `seconds` goes to the leg under whose counts, in other people, its dwells
-    are likelier: counts of the "areas" alone, or of the "transitions" (the `model`).
+    are likelier: the `model` "area_counts" counts areas alone, and "markov_chain" transitions.
     """
     legs = sorted(dwells["leg"].unique())
     if len(legs) != 2 or (dwells.groupby("recording")["leg"].nunique() > 1).any():
         raise ValueError("This needs two legs, and each recording must stay in one of them.")
     leg, (area, areas) = (dwells["leg"] == legs[1]).to_numpy(int), pd.factorize(dwells["area"])
-    contexts = {"areas": 0 * area, "transitions": 1 + areas.get_indexer(previous_area(dwells))}
+    contexts = {"area_counts": 0 * area, "markov_chain": 1 + areas.get_indexer(previous_area(dwells))}
     end, tables = dwells.groupby("recording")["offset"].transform("max"), []
     for model, before in contexts.items():
         odds = np.zeros(len(dwells))

@@ -67,6 +67,8 @@ def _tidy(notebook: nbformat.NotebookNode, parameters: Mapping) -> nbformat.Note
     notebook.cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata.tags]
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.tags else {}
+        if "report" in cell.metadata.get("tags", []):  # a reader needs only its output
+            cell.source, cell.metadata.jupyter = "", {"source_hidden": True}
         if "parameters" in cell.metadata.get("tags", []):
             for name in parameters.keys() & {"PROFILE", "SEED"}:
                 line = f"{name} = {parameters[name]!r}".replace("'", '"')
