@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import assemble, judge_time_unit, mean_pupil, valid_gaze
+from aerogaze.recordings.assembly import assemble, eye, judge_time_unit
 from aerogaze.recordings.files import first_lines, naming, open_text
 from aerogaze.recordings.plain import GAZE_UNITS, TIME_UNITS, unit_named
 from aerogaze.recordings.recording import ORIGINS, InputError, Recording, Screen
@@ -41,9 +41,16 @@ def _read(path: Path) -> list[Recording]:
     }
     # A cyclopean file is already the mean of the eyes.
     eyes = {p: d for p, d in eyes.items() if d.get("RecordedEye") == "cyclopean"} or eyes
-    samples = pd.concat([_eye(other, described, notes) for other, described in eyes.items()])
-    if len(eyes) > 1:
-        samples = samples.groupby("time", as_index=False).mean()
+    names = [described.get("RecordedEye", "one") for described in eyes.values()]
+    keys = names if len(set(names)) == len(names) else [other.name for other in eyes]
+    tables = [_eye(other, described, notes) for other, described in eyes.items()]
+    if len(tables) > 1:
+        times = pd.Index(pd.concat(tables)["time"].dropna().unique()).sort_values()
+        tables = [table.groupby("time").mean() for table in tables]
+        tables = [table.set_axis(times.get_indexer(table.index)) for table in tables]
+        samples = pd.DataFrame({"time": times})
+    else:
+        samples = tables[0]
 
     def units(column: str) -> str:
         return about.get(column, {}).get("Units", "")
@@ -61,15 +68,14 @@ def _read(path: Path) -> list[Recording]:
     person = re.match(r"sub-([^_]+)", path.name)
     return assemble(
         samples.assign(person=person[1] if person else ""),
-        samples[["x", "y"]],
-        samples["pupil"],
+        {key: table[["x", "y", "pupil"]] for key, table in zip(keys, tables, strict=True)},
         timed or judge_time_unit(samples["time"], notes),
         notes,
         screen=_screen(shown),
         gaze_unit=gaze_unit,
         origin=origin,
         pupil_unit="mm" if units("pupil_size") == "mm" else "arbitrary",
-        eyes=" and ".join(described.get("RecordedEye", "one") for described in eyes.values()),
+        eyes=" and ".join(names),
     )
 
 
@@ -81,8 +87,7 @@ def _eye(path: Path, about: dict[str, Any], notes: list[str]) -> pd.DataFrame:
     )
     if not table.has("timestamp"):
         rows["time"] = np.arange(len(rows)) / about.get("SamplingFrequency", np.nan)
-    gaze = valid_gaze(rows["x"], rows["y"])
-    return gaze.assign(time=rows["time"], pupil=mean_pupil(rows["pupil"]))
+    return eye(rows["x"], rows["y"], rows["pupil"]).assign(time=rows["time"])
 
 
 def _screen(shown: dict[str, Any]) -> Screen | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import assemble, mean_gaze, mean_pupil, valid_gaze
+from aerogaze.recordings.assembly import assemble, eye, within
 from aerogaze.recordings.files import check_size, open_text
 from aerogaze.recordings.recording import InputError, Recording
 
@@ -28,6 +28,7 @@ class _Block:
     values: array = field(default_factory=lambda: array("d"))
     messages: list[tuple[float, str]] = field(default_factory=list)
     resolution: tuple[int, int] | None = None
+    blinks: dict[str, list[list[float]]] = field(default_factory=dict)
 
 
 def read_eyelink(path: Path) -> list[Recording]:
@@ -54,6 +55,12 @@ def read_eyelink(path: Path) -> list[Recording]:
                 early = [] if len(blocks) > 1 or block.values else block.messages
                 blocks.append(_Block(eyes, messages=early, resolution=resolution))
                 running = True
+            elif event := re.match(r"([SE])(BLINK|FIX|SACC)\s+([LR])\s+([\d.]+)\s*([\d.]*)", line):
+                spans = block.blinks.setdefault(event[3], [])
+                if event[2] == "BLINK":
+                    if spans and spans[-1][1] == np.inf:
+                        spans.pop()
+                    spans.append([float(event[4]), float(event[5] or np.inf)])
             elif words[:1] == ["END"]:
                 running = False
             elif line.startswith("SAMPLES") and words[1:2] in (["HREF"], ["PUPIL"]):
@@ -96,14 +103,18 @@ def _resolution(message: str) -> tuple[int, int] | None:
 
 def _recording(block: _Block, notes: list[str]) -> Recording:
     rows = pd.DataFrame(np.frombuffer(block.values).reshape(-1, 1 + 3 * len(block.eyes)))
-    starts = range(1, rows.shape[1], 3)
+    eyes = {name: eye(*(rows[3 * n + c] for c in (1, 2, 3))) for n, name in enumerate(block.eyes)}
+    rows = rows.rename(columns={0: "time"})
+    if block.blinks:
+        marked = [within(rows["time"], np.reshape(s, (-1, 2))) for s in block.blinks.values()]
+        lost = [one["x"].isna() for one in eyes.values()]
+        rows["blink"] = np.any(marked, axis=0) & np.all(lost, axis=0)
     (recording,) = assemble(
-        pd.DataFrame({"time": rows[0]}),
-        mean_gaze(*(valid_gaze(rows[x], rows[x + 1]) for x in starts)),
-        mean_pupil(*(rows[x + 2] for x in starts)),
+        rows,
+        eyes,
         "ms",
         notes,
-        block.messages,
+        messages=block.messages,
         pupil_unit="arbitrary",
         resolution=block.resolution,
         eyes=" and ".join(block.eyes),

@@ -1,6 +1,6 @@
 """Gazepoint Analysis exports (`*all_gaze.csv`)."""
 
-from aerogaze.recordings.assembly import assemble, mean_pupil, valid_gaze
+from aerogaze.recordings.assembly import assemble, eye
 from aerogaze.recordings.recording import Recording
 from aerogaze.recordings.tables import Table
 
@@ -9,8 +9,20 @@ GAZEPOINT = (r"time\d*", "bpogx", "bpogy", "bpogv")
 
 def read_gazepoint(table: Table) -> list[Recording]:
     """Seconds and fractions of the screen; a row flagged invalid repeats earlier numbers."""
-    names = ("bpogx", "bpogy", "bpogv", "lpmm", "lpmmv", "rpmm", "rpmmv")
-    rows = table.read({"time": r"time\d*"} | {n: n for n in names}, {"recording": "mediaid"})
-    gaze = valid_gaze(rows["bpogx"], rows["bpogy"], lost=rows["bpogv"] != 1)
-    pupil = mean_pupil(*(rows[eye].mask(rows[f"{eye}v"] == 0) for eye in ("lpmm", "rpmm")))
-    return assemble(rows, gaze, pupil, "s", table.notes, gaze_unit="norm")
+    names = [f"{side}{part}" for side in "blr" for part in ("pogx", "pogy", "pogv", "pmm", "pmmv")]
+    rows = table.read(
+        {"time": r"time\d*"} | {name: name for name in [*names, "bkid"]}, {"recording": "mediaid"}
+    )
+    best, left, right = (
+        eye(
+            rows[f"{side}pogx"],
+            rows[f"{side}pogy"],
+            rows[f"{side}pmm"].mask(rows[f"{side}pmmv"] == 0),
+            lost=rows[f"{side}pogv"] != 1,
+        )
+        for side in "blr"
+    )
+    if table.has("bkid"):
+        rows["blink"] = rows["bkid"] > 0
+    eyes = {"left": left, "right": right}
+    return assemble(rows, eyes, "s", table.notes, combined=best, gaze_unit="norm")

@@ -5,14 +5,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from aerogaze.recordings.assembly import (
-    PER_SECOND,
-    assemble,
-    judge_time_unit,
-    mean_gaze,
-    mean_pupil,
-    valid_gaze,
-)
+from aerogaze.recordings.assembly import PER_SECOND, assemble, eye, judge_time_unit, mean_of
 from aerogaze.recordings.pupil_labs import MIN_CONFIDENCE
 from aerogaze.recordings.recording import ORIGINS, InputError, Recording
 from aerogaze.recordings.tables import Table, key
@@ -104,16 +97,23 @@ def read_plain(table: Table, columns: Mapping[str, str]) -> list[Recording]:
     """Units come from `columns`, else from the columns' names, else from the values with a note."""
     wanted, notes = patterns(columns), table.notes
     sides = _sides(table, wanted, columns)
-    pupils = ["pupil"] if table.has(wanted["pupil"]) else ["pupil_left", "pupil_right"]
-    roles = ["time", "confidence", *pupils, *(axis + side for side in sides for axis in "xy")]
+    every = ["", "_left", "_right"]
+    roles = ["time", "confidence", *(part + side for side in every for part in ("x", "y", "pupil"))]
     rows = table.read({role: wanted[role] for role in roles}, {r: wanted[r] for r in TEXT})
     lost = rows["valid"].str.fullmatch(r"0[.,]?0*|false|no|invalid", case=False)
     if 0 < rows["confidence"].max() <= 1:
         lost |= rows["confidence"] < MIN_CONFIDENCE
-    eyes = [valid_gaze(rows[f"x{side}"], rows[f"y{side}"], lost) for side in sides]
-    # Programs write a lost sample as 0,0 or -1,-1 or -9999,-9999.
-    uncoded = [eye.mask((eye["x"] == eye["y"]) & (eye["x"] <= 0), axis=0) for eye in eyes]
-    gaze = mean_gaze(*uncoded)
+    raw = {s: eye(rows[f"x{s}"], rows[f"y{s}"], rows[f"pupil{s}"], lost) for s in every}
+
+    def uncoded(highest: float) -> dict[str, pd.DataFrame]:
+        # Programs write a lost sample as 0,0 or -1,-1 or -9999,-9999.
+        return {
+            side: eye(e["x"], e["y"], e["pupil"], (e["x"] == e["y"]) & (e["x"] <= highest))
+            for side, e in raw.items()
+        }
+
+    eyes = uncoded(0)
+    gaze = mean_of({side: eyes[side] for side in sides})[["x", "y"]]
     gaze_unit = (
         columns.get("gaze_unit")
         or unit_named(table.find(wanted[f"x{sides[0]}"])[0], GAZE_UNITS)
@@ -121,16 +121,17 @@ def read_plain(table: Table, columns: Mapping[str, str]) -> list[Recording]:
     )
     origin = columns.get("origin") or _judge_origin(gaze.dropna(), gaze_unit, notes)
     if origin.startswith("centre"):
-        gaze = mean_gaze(*(e.mask((e["x"] == e["y"]) & (e["x"] <= -999), axis=0) for e in eyes))
-    pupil = mean_pupil(*(rows[role] for role in pupils))
+        eyes = uncoded(-999)
+    combined = mean_of({side: eyes[side] for side in sides}).assign(pupil=eyes[""]["pupil"])
+    pupil = mean_of(eyes)["pupil"]
     return assemble(
         rows,
-        gaze,
-        pupil,
+        {side[1:]: eyes[side] for side in every[1:]},
         columns.get("time_unit")
         or unit_named(table.find(wanted["time"])[0], TIME_UNITS)
         or judge_time_unit(rows["time"], notes),
         notes,
+        combined,
         gaze_unit=gaze_unit,
         origin=origin,
         pupil_unit=columns.get("pupil_unit") or ("mm" if 1.5 < pupil.median() < 9 else "arbitrary"),

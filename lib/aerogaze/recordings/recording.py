@@ -1,6 +1,7 @@
 """What every reader and simulator returns."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -89,6 +90,10 @@ class Recording:
     `samples` has `time` (s from the first sample), and `x`, `y` and `pupil` in the tracker's own
     units and origin. A lost sample is NaN. `messages` are (time, text) pairs that the tracker
     logged, and `notes` tell the user what the reader assumed or found wrong.
+
+    `each_eye` has the same columns for each of two eyes, on the same clock. An eye may have only
+    some of the rows, and its `x` and `y` are all NaN if the file has only its pupil. `blinks` are
+    the (onset, offset) that the vendor marked, or None if the file has no such marks.
     """
 
     samples: pd.DataFrame
@@ -104,6 +109,10 @@ class Recording:
     time_restarts: bool = False  # the rows are several recordings that the file does not mark
     messages: tuple[tuple[float, str], ...] = ()
     notes: tuple[str, ...] = ()
+    each_eye: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
+    blinks: tuple[tuple[float, float], ...] | None = None
+    # `replace` copies this, which is how new samples are noticed.
+    _before: tuple | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if missing := {"time", "x", "y"} - set(self.samples):
@@ -114,10 +123,34 @@ class Recording:
                 f"Gaze cannot be in {self.gaze_unit!r} from {self.origin!r}. "
                 f"The choices of gaze_unit and origin are: {choices}."
             )
+        if self._before and self._before[0] is not self.samples:
+            self._follow_samples(*self._before)
+        described = self.each_eye or self.blinks is not None
+        before = (self.samples, self.each_eye, self.blinks) if described else None
+        object.__setattr__(self, "_before", before)
 
-    def degrees(self) -> tuple[np.ndarray, np.ndarray]:
-        """Gaze in degrees right of and below the screen centre."""
-        x, y = self.samples["x"].to_numpy(float), self.samples["y"].to_numpy(float)
+    def _follow_samples(self, old: pd.DataFrame, each_eye: Mapping, blinks: tuple | None) -> None:
+        """Cut the eyes as the samples were cut, and forget what no longer describes them."""
+        new = self.samples
+        on_clock = new["time"].isin(old["time"])
+        if self.each_eye is each_eye and each_eye:
+            kept = old[old["time"].isin(new["time"])].reset_index(drop=True)
+            only_cut = kept.equals(new.reindex(columns=old.columns).reset_index(drop=True))
+            eyes = {name: eye[eye["time"].isin(new["time"])] for name, eye in each_eye.items()}
+            object.__setattr__(self, "each_eye", eyes if only_cut else {})
+        if self.blinks is blinks:
+            # Shifted times may well be among the old ones, but not with the same gaze or label.
+            at = ["time", "x"]
+            unmoved = on_clock.all() and (
+                old["time"].reindex(new.index).equals(new["time"])
+                or len(new[at].merge(old[at].drop_duplicates())) == len(new)
+            )
+            object.__setattr__(self, "blinks", blinks if unmoved else None)
+
+    def degrees(self, samples: pd.DataFrame | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Gaze in degrees right of and below the screen centre; of one eye if given its table."""
+        samples = self.samples if samples is None else samples
+        x, y = samples["x"].to_numpy(float), samples["y"].to_numpy(float)
         if self.origin in ("bottom-left", "centre-up"):
             y = -y
         if self.gaze_unit == "deg":

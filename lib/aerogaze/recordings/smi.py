@@ -2,9 +2,10 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import assemble, mean_gaze, mean_pupil, valid_gaze
+from aerogaze.recordings.assembly import SIDES, assemble, eye
 from aerogaze.recordings.recording import Recording, Screen
 from aerogaze.recordings.tables import Table
 
@@ -14,13 +15,12 @@ BEGAZE = ("recordingtimems", "pointofregard(binocular|left|right)xpx", "pointofr
 
 def read_iview(table: Table) -> list[Recording]:
     """Microseconds and screen pixels; an eye at 0,0 is lost, whatever its validity says."""
-    sides = [side for side in "lr" if table.has(f"{side}porx(px)?")] or ["b"]
-    numbers = {f"{side}{axis}": f"{side}por{axis}(px)?" for side in sides for axis in "xy"}
-    pupils = {f"{side} pupil": f"{side}(mapped|pupil)diametermm" for side in "lr"}
-    rows = table.read({"time": "time", **numbers, **pupils}, {"type": "type", "recording": "trial"})
+    numbers = {"time": "time"}
+    for side in (*SIDES, "binocular"):
+        numbers |= {f"{axis} {side}": f"{side[0]}por{axis}(px)?" for axis in "xy"}
+        numbers[f"pupil {side}"] = f"{side[0]}(mapped|pupil)diametermm"
+    rows = table.read(numbers, {"type": "type", "recording": "trial"})
     rows = rows[rows["type"].str.upper() == "SMP"]
-    gaze = mean_gaze(*(_gaze(rows, side) for side in sides))
-    pupil = mean_pupil(*(rows[name] for name in pupils))
 
     def header(label: str) -> str:
         line = re.search(rf"## *{re.escape(label)}:(.*)", "\n".join(table.above), re.IGNORECASE)
@@ -31,10 +31,10 @@ def read_iview(table: Table) -> list[Recording]:
     geometry = pixels + size + distance
     return assemble(
         rows.assign(person=header("Subject")),
-        gaze,
-        pupil,
+        {side: _eye(rows, side) for side in SIDES},
         "us",
         table.notes,
+        combined=None if table.has("[lr]porx(px)?") else _eye(rows, "binocular"),
         screen=Screen(*geometry) if len(geometry) == 5 and all(geometry) else None,
         resolution=(int(pixels[0]), int(pixels[1])) if len(pixels) == 2 else None,
     )
@@ -42,23 +42,35 @@ def read_iview(table: Table) -> list[Recording]:
 
 def read_begaze(table: Table) -> list[Recording]:
     """Milliseconds and stimulus pixels; rows marked Blink are lost although they hold numbers."""
-    sides = ["binocular"] if table.has("pointofregardbinocularxpx") else ["left", "right"]
-    numbers = {f"{side}{axis}": f"pointofregard{side}{axis}px" for side in sides for axis in "xy"}
-    pupils = {f"{side} pupil": f"pupildiameter{side}mm" for side in ("left", "right")}
+    judged = ["binocular"] if table.has("pointofregardbinocularxpx") else SIDES
+    numbers = {"time": "recordingtimems"}
+    for side in (*SIDES, "binocular"):
+        numbers |= {f"{axis} {side}": f"pointofregard{side}{axis}px" for axis in "xy"}
+        numbers[f"pupil {side}"] = f"pupildiameter{side}mm"
     rows = table.read(
-        {"time": "recordingtimems", **numbers, **pupils},
+        numbers,
         {"group": "categorygroup", "person": "participant", "recording": "trial"}
-        | {side: f"category{side}" for side in sides},
+        | {side: f"category{side}" for side in (*SIDES, "binocular")},
     )
+    kinds = rows[[*SIDES, "binocular"]].apply(lambda column: column.str.lower())
     if table.has("categorygroup"):
-        rows = rows[rows["group"].str.lower() == "eye"]
+        is_sample = rows["group"].str.lower() == "eye"
     else:
-        for side in sides:
-            rows = rows[~rows[side].str.lower().isin(["user event", "separator"])]
-    gaze = mean_gaze(*(_gaze(rows, side, rows[side].str.lower() == "blink") for side in sides))
-    return assemble(rows, gaze, mean_pupil(*(rows[name] for name in pupils)), "ms", table.notes)
+        is_sample = ~kinds[list(judged)].isin(["user event", "separator"]).any(axis=1)
+    rows, kinds = rows[is_sample], kinds[is_sample]
+    eyes = {side: _eye(rows, side, kinds[side] == "blink") for side in kinds}
+    if table.has(f"category({'|'.join(judged)})"):
+        # In mapped gaze only an event's first row has its category, and the rest have "-".
+        shut = [
+            (kinds[side].mask(kinds[side] == "-").ffill() == "blink", eyes[side]["x"].isna())
+            for side in judged
+        ]
+        marked, lost = np.array(shut).swapaxes(0, 1)
+        rows = rows.assign(blink=marked.any(axis=0) & lost.all(axis=0))
+    both = eyes.pop("binocular")
+    return assemble(rows, eyes, "ms", table.notes, combined=both if len(judged) == 1 else None)
 
 
-def _gaze(rows: pd.DataFrame, side: str, blink: pd.Series | bool = False) -> pd.DataFrame:
-    x, y = rows[f"{side}x"], rows[f"{side}y"]
-    return valid_gaze(x, y, lost=((x == 0) & (y == 0)) | blink)
+def _eye(rows: pd.DataFrame, side: str, blink: pd.Series | bool = False) -> pd.DataFrame:
+    x, y = rows[f"x {side}"], rows[f"y {side}"]
+    return eye(x, y, rows[f"pupil {side}"], lost=((x == 0) & (y == 0)) | blink)

@@ -1,12 +1,6 @@
 """Tobii Studio (versions 2 and 3) and Tobii Pro Lab data exports."""
 
-from aerogaze.recordings.assembly import (
-    assemble,
-    judge_time_unit,
-    mean_gaze,
-    mean_pupil,
-    valid_gaze,
-)
+from aerogaze.recordings.assembly import SIDES, assemble, eye, judge_time_unit
 from aerogaze.recordings.recording import Recording
 from aerogaze.recordings.tables import Table
 
@@ -22,7 +16,8 @@ def read_studio(table: Table) -> list[Recording]:
     rows = table.read(
         {"time": "recordingtimestamp" if table.has(*STUDIO_3) else "timestamp"}
         | {axis: f"gazepoint{axis}(adcspx)?" for axis in "xy"}
-        | {f"{side} pupil": f"pupil{side}" for side in ("left", "right")}
+        | {f"{a} {s}": f"gazepoint({a}{s}|{s}{a}adcspx)" for a in "xy" for s in SIDES}
+        | {f"pupil {side}": f"pupil{side}" for side in SIDES}
         | {side: f"validity{side}" for side in ("left", "right")},
         NAMES | {event: event for event in ("studioevent", "mouseevent", "keypressevent")},
     )
@@ -31,17 +26,18 @@ def read_studio(table: Table) -> list[Recording]:
     else:
         rows = rows[(rows[["studioevent", "mouseevent", "keypressevent"]] == "").all(axis=1)]
     lost = (rows[["left", "right"]].min(axis=1) > 1) | ((rows["x"] == 0) & (rows["y"] == 0))
-    gaze = valid_gaze(rows["x"], rows["y"], lost)
-    pupil = mean_pupil(rows["left pupil"], rows["right pupil"])
-    return assemble(rows, gaze, pupil, "ms", table.notes)
+    eyes = {
+        side: eye(rows[f"x {side}"], rows[f"y {side}"], rows[f"pupil {side}"], rows[side] > 1)
+        for side in SIDES
+    }
+    return assemble(rows, eyes, "ms", table.notes, combined=eye(rows["x"], rows["y"], lost=lost))
 
 
 def read_pro_lab(table: Table) -> list[Recording]:
     """Milliseconds or microseconds, and screen pixels; a lost sample is empty."""
-    sides = [""] if table.has(f"gazepointx{PIXELS}") else ["left", "right"]
     rows = table.read(
         {"time": "recordingtimestamp.*"}
-        | {side + axis: f"gazepoint{side}{axis}{PIXELS}" for side in sides for axis in "xy"}
+        | {side + axis: f"gazepoint{side}{axis}{PIXELS}" for side in ("", *SIDES) for axis in "xy"}
         | {f"{side} pupil": f"pupildiameter{side}(mm)?" for side in ("left", "right")}
         | {side: f"recordingresolution{side}(px)?" for side in ("width", "height")},
         NAMES | {"sensor": "sensor", "event": "event"},
@@ -52,9 +48,9 @@ def read_pro_lab(table: Table) -> list[Recording]:
     sizes = rows[["width", "height"]].dropna().drop_duplicates().to_numpy(int).tolist()
     return assemble(
         rows,
-        mean_gaze(*(valid_gaze(rows[f"{side}x"], rows[f"{side}y"]) for side in sides)),
-        mean_pupil(rows["left pupil"], rows["right pupil"]),
+        {side: eye(rows[f"{side}x"], rows[f"{side}y"], rows[f"{side} pupil"]) for side in SIDES},
         stated[0] if stated else judge_time_unit(rows["time"], table.notes),
         table.notes,
+        combined=eye(rows["x"], rows["y"]) if table.has(f"gazepointx{PIXELS}") else None,
         resolution=tuple(sizes[0]) if len(sizes) == 1 else None,
     )
