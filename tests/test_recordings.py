@@ -18,7 +18,6 @@ from aerogaze.recordings import (
     problems,
     read,
     summarise,
-    tables,
 )
 from aerogaze.study.cli import main
 
@@ -158,7 +157,7 @@ REFUSED = {
     "SR_RESEARCH_1000FILE\n\0\1\2": "edf2asc",
     "PK\3\4\0\0": "binary",
     PLAIN.replace("1200.25", '"1,200.25"'): "Line 3 has '1,200.25' for x",
-    PLAIN.replace("1200.25", "1200,25"): "Line 3 has 5 cells",
+    PLAIN.replace("1200.25", "1200,25"): "Line 3 has more cells",
     semicolons(PLAIN).replace("1200,25", "1.200"): "Line 3 has '1.200'.*thousands",
     "time_ms;x;y\n0;900;400\n4;1.200;400\n": "Line 3 has '1.200'.*thousands",
     PLAIN.replace("\n4,", "\n4 ms,"): "Line 3 has '4 ms'",
@@ -229,7 +228,7 @@ def test_files_that_cannot_be_opened_as_text(write, tmp_path):
     cut = write(PLAIN, "cut.csv.gz")
     cut.write_bytes(cut.read_bytes()[:-9])
     for path, cause in [
-        (write(PLAIN, encoding="utf-16"), "UTF-16"),
+        (write("PK\3\4 and no more", "a.xlsx"), "workbook cannot be opened"),
         (write("\0\0\1", "a.idf"), "IDF Converter"),
         (tmp_path / "absent.csv", "No such file"),
         (tmp_path, "folder"),
@@ -246,7 +245,7 @@ def test_a_file_too_large_for_memory_is_refused_before_it_is_parsed(write, monke
 
 
 def test_chunks_join_up(write, monkeypatch):
-    monkeypatch.setattr(tables, "CHUNK_ROWS", 3)
+    monkeypatch.setattr(files, "BLOCK", 25)
     assert_samples(read(write(PLAIN)))
 
 

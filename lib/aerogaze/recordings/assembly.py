@@ -1,36 +1,56 @@
 """The steps that every reader shares, from a table's columns to recordings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from aerogaze.recordings.cells import PER_SECOND
 from aerogaze.recordings.recording import InputError, Recording
 
-PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 SIDES = ("left", "right")
 NOT_A_POSITION = 1e6  # trackers write numbers this large for a lost eye
+CODES = (9999, 32767, 32768, 65535, 99999, 999999)  # and these, with either sign
 SAMPLE_STEP_S = (0.0004, 0.15)  # narrower than the factor between two units, so only one fits
+PAUSE_S = (60, 1800)  # a hole between these is a pause unless it dwarfs the samples
+FEWEST_ON_A_CLOCK = 20
 
 
-def eye(
-    x: pd.Series, y: pd.Series, pupil: pd.Series | float = np.nan, lost: pd.Series | bool = False
-) -> pd.DataFrame:
+def eye(x: pd.Series, y: pd.Series, pupil: Any = np.nan, lost: Any = False) -> pd.DataFrame:
     """Columns x, y and pupil. Gaze is NaN where it is `lost`, and each where it is no measure."""
-    valid = (x.abs() < NOT_A_POSITION) & (y.abs() < NOT_A_POSITION) & np.logical_not(lost)
-    size = np.where((pupil > 0) & (pupil < NOT_A_POSITION), pupil, np.nan)
-    return pd.DataFrame({"x": x.where(valid), "y": y.where(valid), "pupil": size}, dtype=float)
+    values = np.empty((3, len(x)))
+    values[0], values[1], values[2] = x, y, pupil
+    sizes = np.abs(values[:2])
+    valid = (sizes < CODES[0]).all(axis=0)
+    odd = sizes[:, ~valid]
+    valid[~valid] = ((odd < NOT_A_POSITION) & ~np.isin(odd, CODES)).all(axis=0)
+    values[:2, ~valid | np.asarray(lost)] = np.nan
+    values[2, (values[2] <= 0) | (values[2] >= NOT_A_POSITION)] = np.nan
+    return pd.DataFrame(values.T, x.index, ["x", "y", "pupil"], copy=False)
+
+
+def coded(x: pd.Series, y: pd.Series, pupil: pd.Series, centred: bool = False) -> np.ndarray:
+    """Where a program wrote a code of its own choice, such as 0,0 or -1,-1, for a lost eye."""
+    across, down, size = x.to_numpy(), y.to_numpy(), pupil.to_numpy()
+    no_pupil = (size <= 0) & (size > 0).any()
+    behind = np.maximum(across, down) <= (-999 if centred else 0)
+    # A real eye is never twice at the very same place, as with minus the screen's size.
+    odd = np.flatnonzero(no_pupil | behind)
+    again = (np.diff(across[odd]) == 0) & (np.diff(down[odd]) == 0) & (np.diff(odd) == 1)
+    codes = (across[odd] + 1j * down[odd])[1:][again & behind[odd][1:]]
+    lost = np.zeros(len(x), bool)
+    lost[odd] = (across[odd] == down[odd]) | np.isin(across[odd] + 1j * down[odd], codes)
+    return lost
 
 
 def mean_of(eyes: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """In each row and column, the mean of the eyes that have a value."""
-    first, *others = eyes.values()
-    total, count = first.fillna(0), first.notna() * 1
+    mean, *others = eyes.values()
     for other in others:
-        total = total.add(other.fillna(0), fill_value=0)
-        count = count.add(other.notna() * 1, fill_value=0)
-    return total / count
+        mean, other = mean.align(other)
+        mean = ((mean + other) / 2).fillna(mean).fillna(other)
+    return mean
 
 
 def within(time: pd.Series, spans: np.ndarray) -> np.ndarray:
@@ -39,19 +59,15 @@ def within(time: pd.Series, spans: np.ndarray) -> np.ndarray:
     return begun > np.searchsorted(np.sort(spans[:, 1]), time)
 
 
-def nearest_pupil(time: pd.Series, measured: pd.DataFrame, reach: float) -> pd.Series:
-    """For each gaze time, the nearest `pupil` of a table that has its own `time`."""
-    sizes = measured.dropna(subset="time").astype({"time": float}).groupby("time")["pupil"].mean()
-    if sizes.empty:
-        return time * np.nan
-    nearest = sizes.reindex(time.astype(float), method="nearest", tolerance=reach)
-    return nearest.set_axis(time.index)
+def some(values: Any) -> Any:
+    """An even sample of the rows, enough to judge them by."""
+    return values[:: 1 + len(values) // 10_000]
 
 
 def judge_time_unit(time: pd.Series, notes: list[str]) -> str:
     """The only unit in which these times give an eye tracker's rate. Says so in `notes`."""
     steps = time.dropna().diff().abs()
-    step = steps[steps > 0].median()
+    step = some(steps[steps > 0]).median()
     for unit, per_second in PER_SECOND.items():
         if SAMPLE_STEP_S[0] <= step / per_second <= SAMPLE_STEP_S[1]:
             notes.append(f"Time has no stated unit; from its step of {step:.4g} it is in {unit}.")
@@ -72,54 +88,52 @@ def assemble(
     messages: Sequence[tuple[float, str]] = (),
     **facts: Any,
 ) -> list[Recording]:
-    """One recording for each `person` and `recording` in `rows`, in seconds from its start.
+    """A recording for each `person`, `recording` and clock in `rows`, in seconds from its start.
 
     `rows` has `time`, in `time_unit` as in `messages`, and `blink` if the vendor marks them. Each
     of the `eyes` has some or all of these rows, and `combined` is the vendor's own gaze from them.
     `facts` are fields of Recording.
     """
     samples, apart = _combine(eyes, combined)
-    samples = samples.assign(time=rows["time"])
-    timed = np.isfinite(rows["time"])
+    clock, per_second = rows["time"].to_numpy(), PER_SECOND[time_unit]
+    timed = np.isfinite(clock)
     if not timed.any():
         raise InputError("It holds no gaze samples. Export the raw samples, not only the events.")
     if not timed.all():
-        notes = [*notes, f"Rows with no time, first on line {timed.idxmin()}, were left out."]
-        samples, rows = samples[timed], rows[timed]
-    labels = [name for name in ("person", "recording") if name in rows and (rows[name] != "").any()]
-    # A spreadsheet's merged cells leave a label on its first row only.
-    named = rows[labels].replace("", np.nan).ffill().fillna("")
-    varying = [name for name in labels if named[name].nunique() > 1]
-    parts = samples.groupby([named[name] for name in varying], sort=False) if varying else None
+        first = rows.index[timed.argmin()]
+        notes = [*notes, f"Rows with no time, first on line {first}, were left out."]
     recordings = []
-    for label, part in parts or [((), samples)]:
-        start = part["time"].min()
-        time = (part["time"].to_numpy() - start) / PER_SECOND[time_unit]
-        if len(time) > 20 and time.max() < len(time) / 20_000:
-            raise InputError(
-                f"Time hardly advances: {len(time)} samples in {time.max():.3g} s. Its unit is "
-                f"not {time_unit}, or a spreadsheet has rounded it; use the tracker's own export."
+    for label, person, labelled in _labelled(rows, np.flatnonzero(timed)):
+        parts, said, tangled = _on_one_clock(clock[labelled] / per_second)
+        for number, part in enumerate(parts, start=1):
+            at = labelled[part]
+            start = clock[at].min()
+            time = (clock[at] - start) / per_second
+            steps = np.diff(time)
+            _refuse_rounded(time, steps, time_unit)
+            if backward := (steps < 0).sum():
+                order = time.argsort(kind="stable")
+                at, time = at[order], time[order]
+            whole = len(at) == len(rows) and not backward
+            part_of = samples if whole else samples.take(at)
+            ordered = pd.DataFrame({"time": time, **part_of}, part_of.index, copy=False)  # type: ignore[dict-item]
+            sorted_note = [f"Time steps backward {backward} times; sorted."] * bool(backward)
+            recordings.append(
+                Recording(
+                    ordered.reset_index(drop=True),
+                    name="/".join([*label, *[str(number)] * (len(parts) > 1)]),
+                    person=person,
+                    time_restarts=tangled,
+                    messages=tuple((float(t - start) / per_second, m) for t, m in messages),
+                    notes=(*notes, *said, *sorted_note),
+                    each_eye={
+                        name: ordered[["time"]].join(one, how="inner").reset_index(drop=True)
+                        for name, one in apart.items()
+                    },
+                    blinks=_marked(time, rows["blink"].to_numpy()[at]) if "blink" in rows else None,
+                    **facts,
+                )
             )
-        steps = np.diff(time)
-        backward = [f"Time steps backward {n} times; sorted."] if (n := (steps < 0).sum()) else []
-        ordered = part.assign(time=time)[["time", "x", "y", "pupil"]]
-        ordered = ordered.sort_values("time", kind="stable")
-        recordings.append(
-            Recording(
-                ordered.reset_index(drop=True),
-                each_eye={
-                    name: ordered[["time"]].join(one, how="inner").reset_index(drop=True)
-                    for name, one in apart.items()
-                },
-                blinks=_marked(ordered["time"], rows["blink"]) if "blink" in rows else None,
-                name="/".join(map(str, label)),
-                person=str(named.at[part.index[0], "person"]) if "person" in labels else "",
-                time_restarts=bool((steps < -1).any()),
-                messages=tuple((float(t - start) / PER_SECOND[time_unit], m) for t, m in messages),
-                notes=(*notes, *backward),
-                **facts,
-            )
-        )
     return recordings
 
 
@@ -127,29 +141,86 @@ def _combine(
     eyes: Mapping[str, pd.DataFrame], combined: pd.DataFrame | None
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
     """The samples, and the eyes apart if two of them have something of their own."""
-    samples, gaze = mean_of(eyes), ["x", "y"]
-    own_gaze = True
+    samples, gaze, own_gaze = mean_of(eyes), ["x", "y"], True
     if combined is not None:
         # Glasses correct their combined gaze for parallax, so an eye's own is no part of it.
-        astray = (samples[gaze] - combined[gaze]).abs().mean(axis=1).dropna()
-        own_gaze = len(astray) > 0 and astray.median() <= 0.003 * combined[gaze].abs().max().min()
+        astray = some((samples[gaze] - combined[gaze]).dropna()).abs().max(axis=1).median()
+        own_gaze = astray <= 0.002 * combined[gaze].abs().max().min()
         own_gaze &= all(one["x"].notna().any() for one in eyes.values())
-        pupil = combined["pupil"] if combined["pupil"].notna().any() else samples["pupil"]
-        samples = combined.assign(pupil=pupil)
+        has_pupil = combined["pupil"].notna().any()
+        samples = combined if has_pupil else combined.assign(pupil=samples["pupil"])
     seen = samples["x"].notna()
-    samples["pupil"] = samples["pupil"].where(seen)
+    samples = samples.assign(pupil=samples["pupil"].where(seen))
+    if len(eyes) == 1:
+        return samples, {}
     apart = {
         name: one.where(seen & one["x"].notna(), axis=0)
         if own_gaze
         else one.assign(x=np.nan, y=np.nan).where(seen, axis=0)
         for name, one in eyes.items()
     }
-    return samples, apart if sum(one.notna().any(axis=None) for one in apart.values()) > 1 else {}
+    return samples, apart if all(one.notna().any(axis=None) for one in apart.values()) else {}
 
 
-def _marked(time: pd.Series, marks: pd.Series) -> tuple[tuple[float, float], ...]:
+def _labelled(rows: pd.DataFrame, at: np.ndarray) -> Iterator[tuple[list[str], str, np.ndarray]]:
+    """The labels that set each group of these rows apart, its person, and its row numbers."""
+    labels = {}
+    for name in ("person", "recording"):
+        if name in rows and (rows[name] != "").any():
+            typed = rows[name].take(at).astype("category").cat
+            # A spreadsheet's merged cells leave a label on its first row only.
+            blank = (typed.categories == "")[typed.codes]
+            above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(at))))
+            labels[name] = pd.Categorical.from_codes(
+                typed.codes.to_numpy()[above], typed.categories
+            )
+    named = pd.DataFrame(labels)
+    varying = [name for name in labels if named[name].nunique() > 1]
+    groups = named.groupby(varying, observed=True).indices.values() if varying else [slice(None)]
+    for group in sorted(groups, key=lambda group: at[group][0]):  # type: ignore[index]
+        first = {name: str(column[group][0]) for name, column in labels.items()}
+        yield [first[name] for name in varying], first.get("person", ""), at[group]
+
+
+def _on_one_clock(time: np.ndarray) -> tuple[list[Any], list[str], bool]:
+    """The rows between the clock's restarts and leaps, notes, and whether no such parts exist."""
+
+    def parts(rows: np.ndarray) -> list[np.ndarray]:
+        times = time[rows]
+        steps = np.diff(times)
+        longest = np.clip(10 * steps[(steps > 0) & (steps < 1)].sum(), *PAUSE_S)
+        anew = (steps < -1) | ((steps < -0.2) & (times[1:] < times[0] + 0.05))
+        return np.split(rows, 1 + np.flatnonzero(anew | (steps > longest)))
+
+    steps = np.diff(time)
+    if not steps.size or (steps.min() >= -0.2 and steps.max() <= PAUSE_S[0]):
+        return [slice(None)], [], False
+    rows = np.arange(len(time))[:: -1 if np.median(steps) < 0 else 1]
+    kept = [part for part in parts(rows) if len(part) >= FEWEST_ON_A_CLOCK]
+    strays = len(time) - sum(map(len, kept))
+    if strays > len(time) / 10:
+        return [slice(None)], [], bool(steps.min() < -1)
+    kept = parts(np.concatenate(kept))
+    notes = [f"{strays} rows are on another clock than their neighbours, and were left out."]
+    split = [f"The clock restarts or leaps, so this is one of {len(kept)} separate recordings."]
+    return kept, notes * bool(strays) + split * (len(kept) > 1), False
+
+
+def _refuse_rounded(time: np.ndarray, steps: np.ndarray, unit: str) -> None:
+    coarse = (
+        (steps == 0).mean() > 0.75 and not ((steps > 0) & (steps < 0.5)).any() if steps.size else 0
+    )
+    if len(time) > 20 and (coarse or time.max() < len(time) / 20_000):
+        raise InputError(
+            f"Time hardly advances: {len(time)} samples at {len(np.unique(time))} times, in "
+            f"{time.max():.3g} s. Its unit is not {unit}, or a spreadsheet has rounded it; use the "
+            "tracker's own export."
+        )
+
+
+def _marked(time: np.ndarray, marks: np.ndarray) -> tuple[tuple[float, float], ...]:
     """From the first sample of each run of marks to one step after its last."""
-    edges = np.flatnonzero(np.diff(marks.loc[time.index].to_numpy(bool), prepend=0, append=0))
-    at = time.to_numpy()
-    step = np.median(np.diff(at)) if len(at) > 1 else 0
-    return tuple(zip(at[edges[::2]].tolist(), (at[edges[1::2] - 1] + step).tolist(), strict=True))
+    edges = np.flatnonzero(np.diff(marks, prepend=0, append=0))
+    step = np.median(np.diff(time[:1000])) if len(time) > 1 else 0
+    onsets, offsets = time[edges[::2]], time[edges[1::2] - 1] + step
+    return tuple(zip(onsets.tolist(), offsets.tolist(), strict=True))

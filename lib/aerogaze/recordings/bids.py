@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import assemble, eye, judge_time_unit
-from aerogaze.recordings.files import first_lines, naming, open_text
-from aerogaze.recordings.plain import GAZE_UNITS, TIME_UNITS, unit_named
+from aerogaze.recordings.assembly import assemble, coded, eye, judge_time_unit
+from aerogaze.recordings.cells import TIME_UNITS, unit_named
+from aerogaze.recordings.files import decode, naming, texts_in
+from aerogaze.recordings.plain import GAZE_UNITS
 from aerogaze.recordings.recording import ORIGINS, InputError, Recording, Screen
 from aerogaze.recordings.tables import Table
 
@@ -20,7 +21,7 @@ SCREEN_ORIGINS = {"center-center": "centre-up"}
 
 
 def read_bids(path: Path) -> list[Recording]:
-    """The recording that this file is one eye of, averaged with the files of its other eyes."""
+    """The recording that this file is one eye of, with the files of its other eyes."""
     try:
         return _read(path)
     except (TypeError, AttributeError, LookupError, json.JSONDecodeError) as error:
@@ -36,35 +37,42 @@ def _read(path: Path) -> list[Recording]:
         other: described
         for other in sorted(path.parent.iterdir())
         if EYE_LABEL.sub("", other.name) == EYE_LABEL.sub("", path.name)
-        and (described := _sidecar(other)).get("x_coordinate") == about.get("x_coordinate")
-        and "x_coordinate" in described.get("Columns", ())
+        and "x_coordinate" in (described := _sidecar(other)).get("Columns", ())
     }
     # A cyclopean file is already the mean of the eyes.
     eyes = {p: d for p, d in eyes.items() if d.get("RecordedEye") == "cyclopean"} or eyes
-    names = [described.get("RecordedEye", "one") for described in eyes.values()]
-    keys = names if len(set(names)) == len(names) else [other.name for other in eyes]
-    tables = [_eye(other, described, notes) for other, described in eyes.items()]
-    if len(tables) > 1:
-        times = pd.Index(pd.concat(tables)["time"].dropna().unique()).sort_values()
-        tables = [table.groupby("time").mean() for table in tables]
-        tables = [table.set_axis(times.get_indexer(table.index)) for table in tables]
-        samples = pd.DataFrame({"time": times})
-    else:
-        samples = tables[0]
-
-    def units(column: str) -> str:
-        return about.get(column, {}).get("Units", "")
-
-    gaze_unit = unit_named(units("x_coordinate"), GAZE_UNITS)
-    if not gaze_unit:
-        raise InputError("Set x_coordinate's Units to pixel or degree in the JSON sidecar.")
-    timed = unit_named(units("timestamp"), TIME_UNITS) if "timestamp" in about["Columns"] else "s"
+    stated = {
+        (_unit(d, "x_coordinate", GAZE_UNITS), _unit(d, "timestamp", TIME_UNITS))
+        for d in eyes.values()
+    }
+    (gaze_unit, timed), *other_units = stated
+    if not gaze_unit or other_units or len(eyes) > 2:
+        raise InputError(
+            "Set x_coordinate's Units to pixel or degree in the JSON sidecar, with the same "
+            "units for the files of both eyes."
+        )
     shown = (about | _sidecar(path, "events")).get("StimulusPresentation", {})
     origin = "-".join(shown.get("ScreenOrigin", ())) if gaze_unit != "deg" else ""
     origin = SCREEN_ORIGINS.get(origin, origin)
     if origin in ("", "centre-up"):
         origin = origin or ORIGINS[gaze_unit][0]
         notes.append(f"The sidecars do not fix the axes; gaze is taken as from {origin}.")
+    names = [described.get("RecordedEye", "one") for described in eyes.values()]
+    keys = names if len(set(names)) == len(names) else [other.name for other in eyes]
+    tables = [_eye(other, described, origin, notes) for other, described in eyes.items()]
+    samples = tables[0]
+    if len(tables) > 1:
+        # A time that an eye repeats, as at 2000 Hz, is matched by its turn.
+        timed_rows = [table.dropna(subset="time") for table in tables]
+        turns = [
+            pd.MultiIndex.from_arrays([t["time"], t.groupby("time").cumcount()]) for t in timed_rows
+        ]
+        every = turns[0].union(turns[1])
+        tables = [
+            t.set_axis(every.get_indexer(at)) for t, at in zip(timed_rows, turns, strict=True)
+        ]
+        samples = pd.DataFrame({"time": every.get_level_values(0)})
+    timed = timed if "timestamp" in about["Columns"] else "s"
     person = re.match(r"sub-([^_]+)", path.name)
     return assemble(
         samples.assign(person=person[1] if person else ""),
@@ -74,20 +82,30 @@ def _read(path: Path) -> list[Recording]:
         screen=_screen(shown),
         gaze_unit=gaze_unit,
         origin=origin,
-        pupil_unit="mm" if units("pupil_size") == "mm" else "arbitrary",
+        pupil_unit="mm"
+        if _unit(about, "pupil_size", {"mm": "mm|millimet(re|er)s?"})
+        else "arbitrary",
         eyes=" and ".join(names),
     )
 
 
-def _eye(path: Path, about: dict[str, Any], notes: list[str]) -> pd.DataFrame:
-    first = first_lines(path)[0]
-    table = Table(path, about["Columns"], above=[first] * ("x_coordinate" in first), notes=notes)
+def _unit(about: dict[str, Any], column: str, units: dict[str, str]) -> str:
+    return unit_named(about.get(column, {}).get("Units", ""), units)
+
+
+def _eye(path: Path, about: dict[str, Any], origin: str, notes: list[str]) -> pd.DataFrame:
+    (text,) = texts_in(path)
+    above = [line for line in text.head[:1] if "x_coordinate" in line]
+    table = Table(text, about["Columns"], above=above, notes=notes)
     rows = table.read(
         {"time": "timestamp", "x": "xcoordinate", "y": "ycoordinate", "pupil": "pupilsize"}
     )
     if not table.has("timestamp"):
         rows["time"] = np.arange(len(rows)) / about.get("SamplingFrequency", np.nan)
-    return eye(rows["x"], rows["y"], rows["pupil"]).assign(time=rows["time"])
+    x, y, pupil = rows["x"], rows["y"], rows["pupil"]
+    return eye(x, y, pupil, coded(x, y, pupil, origin.startswith("centre"))).assign(
+        time=rows["time"]
+    )
 
 
 def _screen(shown: dict[str, Any]) -> Screen | None:
@@ -109,10 +127,10 @@ def _sidecar(path: Path, suffix: str = "") -> dict[str, Any]:
         if (folder / "dataset_description.json").exists():
             break
     for folder in folders:
-        for file in sorted(
-            folder.glob(f"*_{suffix or own_suffix}.json"), key=lambda f: len(f.name)
-        ):
-            if set(file.name.split("_")[:-1]) <= set(entities):
-                with naming(file.name), open_text(file) as text:
-                    merged |= json.load(text)
+        wanted = f"{suffix or own_suffix}.json"
+        for file in sorted(folder.glob(f"*{wanted}"), key=lambda f: len(f.name)):
+            *needed, last = file.name.split("_")
+            if last == wanted and set(needed) <= set(entities):
+                with naming(file.name):
+                    merged |= json.loads(decode(file.read_bytes()))
     return merged

@@ -1,15 +1,15 @@
 """EyeLink ASC files, as edf2asc writes them."""
 
+import csv
+import io
 import re
-from array import array
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import assemble, eye, within
-from aerogaze.recordings.files import check_size, open_text
+from aerogaze.recordings.assembly import assemble, coded, eye, within
+from aerogaze.recordings.files import Text, check_size
 from aerogaze.recordings.recording import InputError, Recording
 
 FLAGS = r"[.A-Z]{3}|[.A-Z]{5}"  # after the numbers: three characters for one eye, five for two
@@ -18,6 +18,11 @@ SIGNATURE = re.compile(
     rf"|\d+(\.\d+)?(\s+(-?\d+\.\d+|\.)){{3,}}\s+({FLAGS})(\s|$)"
     r"|\d+(\.\d+)?(\t(?=[ \d.-]{7}) *(-?\d+\.\d|\.)){3}"
 )
+MISSING = [".", "NaN", "nan", "NAN", "NA"]
+# Each pattern starts at the end of the line before, which is far quicker to search for than ^.
+BOUNDARY = re.compile(r"\n((?:START|END)\b.*)")
+NOT_A_SAMPLE = re.compile(r"\n(?!\d\S*+[ \t]++(?:[-\d.,]++|(?i:nan?))(?!\S))(.*)")
+EVENT = re.compile(r"[SE](BLINK|FIX|SACC)\s+([LR])\s+([\d.]+)\s*([\d.]*)")
 
 
 @dataclass
@@ -25,64 +30,78 @@ class _Block:
     """What lies between one START line and the next END."""
 
     eyes: list[str]
-    values: array = field(default_factory=lambda: array("d"))
+    samples: list[np.ndarray] = field(default_factory=list)
     messages: list[tuple[float, str]] = field(default_factory=list)
     resolution: tuple[int, int] | None = None
-    blinks: dict[str, list[list[float]]] = field(default_factory=dict)
+    blinks: dict[str, dict[float, float]] = field(default_factory=dict)  # eye, first, last time
 
 
-def read_eyelink(path: Path) -> list[Recording]:
+def read_eyelink(text: Text) -> list[Recording]:
     """Milliseconds and screen pixels; a lost eye is a full stop. One recording per START."""
     blocks, notes = [_Block([])], []
-    running, resolution = True, None
-    with open_text(path) as file:
-        for number, line in enumerate(file, start=1):
-            block, words = blocks[-1], line.split()
-            if line[0].isdigit() and running:
-                block.eyes = block.eyes or _eyes_of_sample(words)
-                width = 1 + 3 * len(block.eyes)
-                if not line.endswith("\n") and len(words) <= width:
-                    notes.append(f"The file is cut off in line {number}, which was left out.")
-                elif values := _sample(words, width):
-                    block.values.extend(values)
-                elif len(words) > 1 and re.fullmatch(r"[-\d.,]+", words[1]):
-                    raise InputError(f"Line {number} is not a time with x, y and pupil per eye.")
-                if number % 100_000 == 0:
-                    check_size(number)
-            elif line.startswith("START"):
-                eyes = [word.lower() for word in words if word in ("LEFT", "RIGHT")]
+    running, resolution, lines = True, None, 0
+    for chunk in text.blocks():
+        for piece in BOUNDARY.split("\n" + chunk.replace("\0", "")):
+            block = blocks[-1]
+            if piece.startswith("START"):
+                eyes = [word.lower() for word in piece.split() if word in ("LEFT", "RIGHT")]
                 # Messages ahead of the first START set that recording up.
-                early = [] if len(blocks) > 1 or block.values else block.messages
+                early = [] if len(blocks) > 1 or block.samples else block.messages
                 blocks.append(_Block(eyes, messages=early, resolution=resolution))
-                running = True
-            elif event := re.match(r"([SE])(BLINK|FIX|SACC)\s+([LR])\s+([\d.]+)\s*([\d.]*)", line):
-                spans = block.blinks.setdefault(event[3], [])
-                if event[2] == "BLINK":
-                    if spans and spans[-1][1] == np.inf:
-                        spans.pop()
-                    spans.append([float(event[4]), float(event[5] or np.inf)])
-            elif words[:1] == ["END"]:
-                running = False
-            elif line.startswith("SAMPLES") and words[1:2] in (["HREF"], ["PUPIL"]):
-                raise InputError("Its samples are not screen positions. Run edf2asc with -sg.")
-            elif message := re.match(r"MSG\s+(\d+\.?\d*)\s+(.*)", line):
-                block.messages.append((float(message[1]), message[2].replace("\ufeff", "").strip()))
-                resolution = _resolution(message[2]) or resolution
-    filled = [block for block in blocks if block.values]
-    if not filled:
+            if piece.startswith(("START", "END")):
+                running = piece.startswith("START")
+                continue
+            parts = NOT_A_SAMPLE.split(piece)
+            for line in parts[1::2]:
+                resolution = _take_in(line, block) or resolution
+            if running and (samples := "".join(parts[::2])):
+                block.eyes = block.eyes or _eyes_of_sample(samples.split("\n", 2)[1].split())
+                width, (whole, _, last) = 1 + 3 * len(block.eyes), samples.rpartition("\n")
+                if chunk.rpartition("\n")[2] == last and len(last.split()) <= width:
+                    notes.append("The file is cut off in its last line, which was left out.")
+                    samples = whole
+                if samples:
+                    block.samples.append(_numbers(samples, width, chunk, lines))
+        check_size(lines := lines + chunk.count("\n"))
+    found = [one for block in blocks if block.samples for one in _recordings(block, notes)]
+    if not found:
         raise InputError("It holds no gaze samples. Run edf2asc without -e or -ns.")
-    return [
-        replace(_recording(block, notes), name=str(n) if len(filled) > 1 else "")
-        for n, block in enumerate(filled, start=1)
-    ]
+    return [replace(one, name=str(n) if len(found) > 1 else "") for n, one in enumerate(found, 1)]
 
 
-def _sample(words: list[str], width: int) -> list[float]:
-    try:
-        values = [np.nan if w == "." else float(w.replace(",", ".")) for w in words[:width]]
-    except ValueError:
-        return []
-    return values if len(values) == width else []
+def _take_in(line: str, block: _Block) -> tuple[int, int] | None:
+    """Keep a blink or a message. Returns the screen's resolution if the line states it."""
+    if event := EVENT.match(line):
+        blinks = block.blinks.setdefault(event[2], {})
+        if event[1] == "BLINK":
+            blinks[float(event[3])] = float(event[4] or np.inf)
+    elif re.match(r"SAMPLES\s+(HREF|PUPIL)\b", line):
+        raise InputError("Its samples are not screen positions. Run edf2asc with -sg.")
+    elif message := re.match(r"MSG\s+(\d+\.?\d*)\s+(.*)", line):
+        block.messages.append((float(message[1]), message[2].replace("\ufeff", "").strip()))
+        return _resolution(message[2])
+    return None
+
+
+def _numbers(samples: str, width: int, chunk: str, lines_before: int) -> np.ndarray:
+    header = " ".join(map(str, range(width)))
+    rows = pd.read_csv(
+        io.BytesIO((header + samples.replace(",", ".")).encode()),
+        sep=r"\s+",
+        usecols=range(width),
+        index_col=False,
+        quoting=csv.QUOTE_NONE,
+        na_values=MISSING,
+        keep_default_na=False,
+        low_memory=False,
+    )
+    words = rows.select_dtypes(exclude="number")
+    if words.shape[1]:
+        row = (words.notna() & words.apply(pd.to_numeric, errors="coerce").isna()).any(axis=1)
+        line = f"\n{chunk}\n".find("\n{}\n".format(samples.split("\n")[1 + int(row.argmax())]))
+        number = lines_before + 1 + chunk.count("\n", 0, line)
+        raise InputError(f"Line {number} is not a time with x, y and pupil per eye.")
+    return rows.to_numpy(float)
 
 
 def _eyes_of_sample(words: list[str]) -> list[str]:
@@ -101,15 +120,18 @@ def _resolution(message: str) -> tuple[int, int] | None:
     return right - left + (right - left) % 2, bottom - top + (bottom - top) % 2
 
 
-def _recording(block: _Block, notes: list[str]) -> Recording:
-    rows = pd.DataFrame(np.frombuffer(block.values).reshape(-1, 1 + 3 * len(block.eyes)))
-    eyes = {name: eye(*(rows[3 * n + c] for c in (1, 2, 3))) for n, name in enumerate(block.eyes)}
-    rows = rows.rename(columns={0: "time"})
+def _recordings(block: _Block, notes: list[str]) -> list[Recording]:
+    values = pd.DataFrame(np.concatenate(block.samples))
+    rows, eyes = pd.DataFrame({"time": values[0]}), {}
+    for n, name in enumerate(block.eyes):
+        x, y, pupil = (values[3 * n + column] for column in (1, 2, 3))
+        # edf2asc -miss writes any number in place of the full stop.
+        eyes[name] = eye(x, y, pupil, coded(x, y, pupil) & ~(pupil > 0))
     if block.blinks:
-        marked = [within(rows["time"], np.reshape(s, (-1, 2))) for s in block.blinks.values()]
-        lost = [one["x"].isna() for one in eyes.values()]
-        rows["blink"] = np.any(marked, axis=0) & np.all(lost, axis=0)
-    (recording,) = assemble(
+        spans = [span for blinks in block.blinks.values() for span in blinks.items()]
+        lost = np.all([one["x"].isna() for one in eyes.values()], axis=0)
+        rows["blink"] = within(rows["time"], np.reshape(spans, (-1, 2))) & lost
+    return assemble(
         rows,
         eyes,
         "ms",
@@ -119,4 +141,3 @@ def _recording(block: _Block, notes: list[str]) -> Recording:
         resolution=block.resolution,
         eyes=" and ".join(block.eyes),
     )
-    return recording

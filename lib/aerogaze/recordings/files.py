@@ -1,20 +1,27 @@
-"""Opening a user's file, and refusing early one that is not text or is too large."""
+"""A user's file as text, a block at a time. One that is binary or too large is refused early."""
 
+import codecs
 import csv
 import gzip
+import io
+import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TextIO
 
 import psutil
+from charset_normalizer import from_bytes
 
 from aerogaze.recordings.recording import InputError
 
-HEAD_CHARACTERS = 500_000
+LONGEST_LINE = BLOCK = 2_000_000  # characters
+LARGEST_WORKBOOK = 4 * 10**9  # bytes when unpacked: a full worksheet of a hundred columns
+HEAD_LINES = 1000
 BYTES_PER_ROW = 250  # the memory that reading takes at its peak, with a margin
-SAVE_AS_TEXT = 'In a spreadsheet, save it as "CSV UTF-8".'
+SAVE_AS_TEXT = 'In a spreadsheet, save it as .xlsx or "CSV UTF-8".'
 EXPORTS = {
     ".edf": "Convert it with SR Research's edf2asc, keeping the samples, and read the .asc file.",
     ".idf": "Export its samples as text with SMI's IDF Converter, or its raw data from BeGaze.",
@@ -29,8 +36,10 @@ def naming(source: object) -> Iterator[None]:
     """Turn any failure to read `source` into an InputError that begins with its name."""
     try:
         yield
-    except UnicodeDecodeError:
-        raise InputError(f"{source}: It is not UTF-8 text. {SAVE_AS_TEXT}") from None
+    except UnicodeError:
+        raise InputError(f"{source}: Its encoding is not known. {SAVE_AS_TEXT}") from None
+    except MemoryError:
+        raise InputError(f"{source}: It does not fit in memory. Split it by recording.") from None
     except (EOFError, zlib.error):
         raise InputError(f"{source}: The archive is cut off or damaged. Copy it again.") from None
     except OSError as error:
@@ -41,11 +50,12 @@ def naming(source: object) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from None
 
 
-def open_text(path: Path, strict: bool = False) -> TextIO:
-    """UTF-8 text. Trackers log in any encoding, so stray bytes are escaped unless `strict`."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    errors = "strict" if strict else "backslashreplace"
-    return opener(path, "rt", encoding="utf-8-sig", errors=errors)  # type: ignore[return-value]
+def decode(data: bytes, errors: str = "strict") -> str:
+    """Text from UTF-8, UTF-16 or Windows-1252."""
+    # Tables are not prose, so no reading is too messy; and what is valid UTF-8 is UTF-8.
+    fits = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e9)
+    encoding = min((fit.encoding for fit in fits), key="cp1252".__eq__, default="utf_8")
+    return data.decode(encoding, errors).removeprefix("\ufeff")
 
 
 def check_size(rows: float) -> None:
@@ -58,18 +68,76 @@ def check_size(rows: float) -> None:
         )
 
 
-def first_lines(path: Path) -> list[str]:
-    """The start of a file that is text, is not empty, and looks small enough to read whole."""
-    with open_text(path) as file:
-        head = file.read(HEAD_CHARACTERS)
-    if head.startswith((r"\xff\xfe", r"\xfe\xff")):
-        raise InputError(f"It is UTF-16 text; save it as UTF-8. {SAVE_AS_TEXT}")
-    advice = EXPORTS.get(".edf" if head.startswith("SR_RESEARCH") else path.suffix.lower())
-    if "\0" in head[:64] or head.count("\0") > len(head) / 20 or head.startswith("SR_RESEARCH"):
-        advice = advice or f"Export the samples from the tracker as text. {SAVE_AS_TEXT}"
-        raise InputError(f"It is a binary file. {advice}")
-    if not head.strip():
-        raise InputError("The file is empty.")
-    lines = head.split("\n")
-    check_size(path.stat().st_size * len(lines) / len(head))
-    return lines
+@dataclass(frozen=True)
+class Text:
+    """A text file, which may be gzipped, or one worksheet of a workbook as commas and lines."""
+
+    path: Path
+    worksheet: str = ""
+    cells: str = ""
+
+    def blocks(self, skip: int = 0, errors: str = "backslashreplace") -> Iterator[str]:
+        """Whole lines, after the first `skip`. Trackers log in any encoding, hence the escapes."""
+        opener = gzip.open if self.path.suffix.lower() == ".gz" else open
+        with io.BytesIO(self.cells.encode()) if self.worksheet else opener(self.path, "rb") as raw:
+            wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            raw.seek(0)
+            # Latin-1 leaves bytes as they are, so a block can end with a line and be decoded after.
+            file = io.TextIOWrapper(raw, "utf_16" if wide else "latin_1", errors)  # type: ignore[type-var]
+            for _ in range(skip):
+                file.readline(LONGEST_LINE)
+            while block := file.read(BLOCK) + file.readline(LONGEST_LINE + 1):
+                if len(block) - block.rfind("\n", 0, -1) - 2 > LONGEST_LINE:
+                    raise InputError(
+                        f"It has a line of over {LONGEST_LINE:,} characters, so it is damaged or "
+                        "not a table. If a program crashed while writing it, cut off its end."
+                    )
+                if '"' in block and block.count('"') % 2:  # a quoted cell may go on below
+                    for _ in range(100):
+                        block += (line := file.readline(LONGEST_LINE // 100))
+                        if line.count('"') % 2 and line.endswith("\n"):
+                            break
+                    block += "" if block.endswith("\n") else file.readline(LONGEST_LINE)
+                yield block if wide or block.isascii() else decode(block.encode("latin_1"), errors)
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines."""
+        return next(self.blocks(), "").split("\n", HEAD_LINES)[:HEAD_LINES]
+
+
+def texts_in(path: Path) -> list[Text]:
+    """The file, or each worksheet, if it is text, is not empty, and looks small enough to read."""
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        start = file.read(10_000)
+    if start.startswith(b"PK\3\4") and path.suffix.lower() in (".xlsx", ".xlsm"):
+        texts = _worksheets(path)
+    else:
+        is_edf, wide = start.startswith(b"SR_RESEARCH"), start[:2] in (b"\xff\xfe", b"\xfe\xff")
+        if is_edf or (not wide and (b"\0" in start[:64] or start.count(0) > 500)):
+            advice = EXPORTS.get(".edf" if is_edf else path.suffix.lower())
+            advice = advice or f"Export the samples from the tracker as text. {SAVE_AS_TEXT}"
+            raise InputError(f"It is a binary file. {advice}")
+        texts = [Text(path)]
+        check_size(path.stat().st_size / len("\n".join([*texts[0].head, " "])) * len(texts[0].head))
+    if filled := [text for text in texts if "".join(text.head).strip(", \t")]:
+        return filled
+    raise InputError("The file is empty.")
+
+
+def _worksheets(path: Path) -> list[Text]:
+    import openpyxl  # takes longer to load than most files take to read
+
+    texts = []
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > LARGEST_WORKBOOK:
+                raise ValueError(f"it unpacks to over {LARGEST_WORKBOOK // 10**9} GB")
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
+            for worksheet in workbook.worksheets:
+                worksheet.reset_dimensions()  # some programs state them wrongly
+                csv.writer(cells := io.StringIO()).writerows(worksheet.values)
+                texts.append(Text(path, worksheet.title, cells.getvalue()))
+    except (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError) as error:
+        raise InputError(f"The workbook cannot be opened: {error}. {SAVE_AS_TEXT}") from None
+    return texts

@@ -1,7 +1,7 @@
 """Gazepoint Analysis exports (`*all_gaze.csv`)."""
 
 from aerogaze.recordings.assembly import assemble, eye
-from aerogaze.recordings.recording import Recording
+from aerogaze.recordings.recording import InputError, Recording
 from aerogaze.recordings.tables import Table
 
 GAZEPOINT = (r"time\d*", "bpogx", "bpogy", "bpogv")
@@ -11,8 +11,11 @@ def read_gazepoint(table: Table) -> list[Recording]:
     """Seconds and fractions of the screen; a row flagged invalid repeats earlier numbers."""
     names = [f"{side}{part}" for side in "blr" for part in ("pogx", "pogy", "pogv", "pmm", "pmmv")]
     rows = table.read(
-        {"time": r"time\d*"} | {name: name for name in [*names, "bkid"]}, {"recording": "mediaid"}
+        {"time": r"time\d*"} | {name: name for name in [*names, "bkid", "fpogid"]},
+        {"recording": "mediaid"},
     )
+    if len(rows) > 2 and (rows["fpogid"].diff().abs() > 0).mean() > 0.6:
+        raise InputError("It has a row for each fixation. Read the all_gaze.csv beside it.")
     best, left, right = (
         eye(
             rows[f"{side}pogx"],

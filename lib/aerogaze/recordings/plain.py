@@ -3,48 +3,56 @@
 import re
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import PER_SECOND, assemble, eye, judge_time_unit, mean_of
+from aerogaze.recordings.assembly import SIDES, assemble, coded, eye, judge_time_unit, mean_of, some
+from aerogaze.recordings.cells import PER_SECOND, TIME_UNITS, key, refuse, says_no, unit_named
 from aerogaze.recordings.pupil_labs import MIN_CONFIDENCE
 from aerogaze.recordings.recording import ORIGINS, InputError, Recording
-from aerogaze.recordings.tables import Table, key
+from aerogaze.recordings.tables import Table
 
-TIME_UNITS = {
-    "s": "s|secs?|seconds?",
-    "ms": "ms|msecs?|millis(econds?)?",
-    "us": "us|usecs?|micros(econds?)?",
-    "ns": "ns|nanoseconds?",
-}
 GAZE_UNITS = {"px": "px|pix(els?)?", "norm": "norm(ali[sz]ed)?", "deg": "deg(rees?)?|dva"}
 _TIME_UNIT, _GAZE_UNIT = ("|".join(units.values()) for units in (TIME_UNITS, GAZE_UNITS))
-_GAZE = "(gaze|eye|por)?(pos|position|point|coord|coordinate)?"
+_GAZE = "(gaze|eye|por)?(pos|position|point|coord|coordinate)?(onsurface|inreferenceimage)?"
 _PUPIL = "pupil(size|dia|diam|diameter|area)?"
 
 
-def _one_eye(side: str) -> dict[str, str]:
-    eye = f"({side}|{side[0]})(eye)?"
-    unit = f"({_GAZE_UNIT})?"
-    names = {
-        f"{axis}_{side}": f"({eye}{_GAZE}{axis}|{_GAZE}{axis}{eye}|{_GAZE}{eye}{axis}){unit}"
-        for axis in "xy"
-    }
-    return names | {f"pupil_{side}": f"({eye}{_PUPIL}|{_PUPIL}{eye})(mm|px)?"}
+EVERY = ("", "_left", "_right")  # the endings of a role: for both eyes, and for each
+_EYE = {side: f"({side}|{side[0]})(eye)?" for side in SIDES}
+
+
+def _of_each_eye(role: str, name: str, unit: str = "") -> dict[str, str]:
+    return {f"{role}_{side}": f"({e}{name}|{name}{e}){unit}" for side, e in _EYE.items()}
 
 
 NUMBERS = {
     "time": f"(t|(sample|gaze|recording|elapsed)?time(stamps?)?)(in)?({_TIME_UNIT})?",
     "x": f"({_GAZE}x|x{_GAZE})({_GAZE_UNIT})?",
     "y": f"({_GAZE}y|y{_GAZE})({_GAZE_UNIT})?",
+    **{
+        f"{a}_{side}": f"({e}{_GAZE}{a}|{_GAZE}{a}{e}|{_GAZE}{e}{a})({_GAZE_UNIT})?"
+        for side, e in _EYE.items()
+        for a in "xy"
+    },
     "pupil": f"{_PUPIL}(mm|px)?",
+    **_of_each_eye("pupil", _PUPIL, "(mm|px)?"),
     "confidence": "confidence",
-    **_one_eye("left"),
-    **_one_eye("right"),
 }
 TEXT = {
     "person": "(person|participant|subject)(id|name)?",
     "recording": "(recording|trial)(id|name|number)?",
     "valid": "(is)?valid",
+    **_of_each_eye("valid", "(is|gaze)?valid(ity)?"),
+    "eye": "eye(id)?",
+    "sensor": "sensor",
+}
+# Names that count only where there is none of the above, as in a Data Viewer sample report.
+SECOND_CHOICE = {
+    "time": "datetime",
+    "person": "recordingsessionlabel|(participant|subject|subj)(nr|no|num|number|code)?",
+    "recording": "trial(index|nr|no|num)",
+    "valid": "validity|gazevalid",
 }
 UNITS = {
     "time_unit": tuple(PER_SECOND),
@@ -54,18 +62,7 @@ UNITS = {
 }
 
 
-def unit_named(name: str, units: Mapping[str, str]) -> str:
-    """The unit that a name ends in, or "".
-
-    >>> [unit_named(name, TIME_UNITS) for name in ("Time (ms)", "timeSec", "timestamps")]
-    ['ms', 's', '']
-    """
-    words = re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name)) or [""]
-    last = re.sub("^(timestamp|time(?!stamp)|[xy])(?=..)", "", key(words[-1]))
-    return next((unit for unit, pattern in units.items() if re.fullmatch(pattern, last)), "")
-
-
-def patterns(columns: Mapping[str, str]) -> dict[str, str]:
+def patterns(columns: Mapping[str, str], table: Table | None = None) -> dict[str, str]:
     """The pattern of each role: the usual names, unless `columns` gives another ("" for none)."""
     for role, value in columns.items():
         if role not in NUMBERS | TEXT | UNITS or not isinstance(value, str):
@@ -78,64 +75,99 @@ def patterns(columns: Mapping[str, str]) -> dict[str, str]:
     given = {role: key(name) for role, name in columns.items() if role not in UNITS}
     # A column that was given one role is not also found for another by its usual name.
     free = f"(?!({'|'.join(given.values())})$)"
-    return {role: f"{free}({pattern})" for role, pattern in (NUMBERS | TEXT).items()} | given
+    usual = {role: f"{free}({pattern})" for role, pattern in (NUMBERS | TEXT).items()}
+    for role, pattern in SECOND_CHOICE.items() if table else ():
+        usual[role] = table.first_of(usual[role], f"{free}({pattern})")  # type: ignore[union-attr]
+    return usual | given
 
 
 def is_plain(table: Table, columns: Mapping[str, str]) -> bool:
     """Whether the header has time, a position and every column that was named."""
-    wanted = patterns(columns)
+    wanted = patterns(columns, table)
     named = [wanted[role] for role in columns if wanted.get(role)]
     return table.has(wanted["time"], *named) and bool(_sides(table, wanted, columns))
 
 
 def _sides(table: Table, wanted: Mapping[str, str], columns: Mapping[str, str]) -> list[str]:
-    sides = [s for s in ("", "_left", "_right") if table.has(wanted[f"x{s}"], wanted[f"y{s}"])]
+    sides = [s for s in EVERY if table.has(wanted[f"x{s}"], wanted[f"y{s}"])]
     return [s for s in sides if f"x{s}" in columns] or ([""] if "" in sides else sides)
 
 
 def read_plain(table: Table, columns: Mapping[str, str]) -> list[Recording]:
     """Units come from `columns`, else from the columns' names, else from the values with a note."""
-    wanted, notes = patterns(columns), table.notes
+    wanted, notes = patterns(columns, table), table.notes
     sides = _sides(table, wanted, columns)
-    every = ["", "_left", "_right"]
-    roles = ["time", "confidence", *(part + side for side in every for part in ("x", "y", "pupil"))]
-    rows = table.read({role: wanted[role] for role in roles}, {r: wanted[r] for r in TEXT})
-    lost = rows["valid"].str.fullmatch(r"0[.,]?0*|false|no|invalid", case=False)
-    if 0 < rows["confidence"].max() <= 1:
-        lost |= rows["confidence"] < MIN_CONFIDENCE
-    raw = {s: eye(rows[f"x{s}"], rows[f"y{s}"], rows[f"pupil{s}"], lost) for s in every}
+    time_unit = columns.get("time_unit") or unit_named(table.find(wanted["time"])[0], TIME_UNITS)
+    for role in wanted.keys() - columns.keys():
+        spare = role in ("eye", "sensor") or ("_" in role and table.has(wanted[role.split("_")[0]]))
+        if spare and len(table.find(wanted[role])) > 1:
+            wanted[role] = ""
+    rows = table.read(
+        {role: wanted[role] for role in NUMBERS},
+        {role: wanted[role] for role in TEXT if table.has(wanted[role])},
+        time_unit=time_unit,
+    )
+    if "sensor" in rows and (is_sample := rows["sensor"].str.lower() == "eye tracker").any():
+        rows = rows[is_sample]
+    invalid = {
+        side: _invalid(rows, f"valid{side}", table.find(wanted[f"valid{side}"])) for side in EVERY
+    }
+    lost = invalid[""] | (invalid["_left"] & invalid["_right"]) | _doubtful(rows["confidence"])
+    present = [s for s in EVERY if table.has(wanted[f"x{s}"]) or table.has(wanted[f"pupil{s}"])]
 
-    def uncoded(highest: float) -> dict[str, pd.DataFrame]:
-        # Programs write a lost sample as 0,0 or -1,-1 or -9999,-9999.
-        return {
-            side: eye(e["x"], e["y"], e["pupil"], (e["x"] == e["y"]) & (e["x"] <= highest))
-            for side, e in raw.items()
-        }
+    def read_eyes(centred: bool) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
+        eyes = {}
+        for side in present:
+            x, y, pupil = (rows[part + side] for part in ("x", "y", "pupil"))
+            unseen = lost | invalid[side] | coded(x, y, pupil, centred)
+            eyes[side] = eye(x, y, np.where(invalid[side], np.nan, pupil), unseen)
+        return eyes, mean_of({side: eyes[side] for side in sides})
 
-    eyes = uncoded(0)
-    gaze = mean_of({side: eyes[side] for side in sides})[["x", "y"]]
+    eyes, gaze = read_eyes(centred=False)
+    seen = some(gaze)[["x", "y"]].dropna()
     gaze_unit = (
         columns.get("gaze_unit")
         or unit_named(table.find(wanted[f"x{sides[0]}"])[0], GAZE_UNITS)
-        or _judge_gaze_unit(gaze.dropna(), notes)
+        or _judge_gaze_unit(seen, notes)
     )
-    origin = columns.get("origin") or _judge_origin(gaze.dropna(), gaze_unit, notes)
+    origin = columns.get("origin") or _judge_origin(seen, gaze_unit, notes)
     if origin.startswith("centre"):
-        eyes = uncoded(-999)
-    combined = mean_of({side: eyes[side] for side in sides}).assign(pupil=eyes[""]["pupil"])
-    pupil = mean_of(eyes)["pupil"]
+        eyes, gaze = read_eyes(centred=True)
+    apart = {side[1:]: eyes[side] for side in present if side}
+    if apart:
+        gaze = gaze.assign(pupil=eyes[""]["pupil"] if "" in eyes else np.nan)
+    elif "eye" in rows and len(named := set(rows["eye"][rows["time"].notna()].unique())) == 2:
+        apart = {name: gaze[rows["eye"] == name] for name in sorted(named)}
+    pupil = pd.concat([some(one["pupil"].dropna()) for one in eyes.values()]).median()
     return assemble(
         rows,
-        {side[1:]: eyes[side] for side in every[1:]},
-        columns.get("time_unit")
-        or unit_named(table.find(wanted["time"])[0], TIME_UNITS)
-        or judge_time_unit(rows["time"], notes),
+        apart or {"": gaze},
+        time_unit or judge_time_unit(rows["time"], notes),
         notes,
-        combined,
+        gaze if apart else None,
         gaze_unit=gaze_unit,
         origin=origin,
-        pupil_unit=columns.get("pupil_unit") or ("mm" if 1.5 < pupil.median() < 9 else "arbitrary"),
+        pupil_unit=columns.get("pupil_unit") or ("mm" if 1.5 < pupil < 9 else "arbitrary"),
     )
+
+
+def _invalid(rows: pd.DataFrame, role: str, names: list[str]) -> np.ndarray:
+    if not names:
+        return np.zeros(len(rows), bool)
+    flags = rows[role][rows["time"].notna()]
+    codes = set(flags.unique()) - {""}
+    # Tobii's "validity" runs from 0, the best, to 4.
+    is_tobii = "validity" in key(names[0]) and ("4" in codes or codes == {"0"})
+    invalid = flags.isin(list("234")) if is_tobii and codes <= set("01234") else says_no(flags)
+    return invalid.reindex(rows.index, fill_value=False).to_numpy()
+
+
+def _doubtful(confidence: pd.Series) -> np.ndarray:
+    highest = some(confidence.dropna()).quantile(0.99)
+    if 1.5 < highest <= 10 or highest > 150:
+        advice = 'Its scale is not to 1 or to 100. Put confidence = "" in `columns` to ignore it.'
+        refuse(confidence, confidence >= highest, advice)
+    return confidence.to_numpy() < MIN_CONFIDENCE * (100 if highest > 10 else highest > 0)
 
 
 def _judge_gaze_unit(gaze: pd.DataFrame, notes: list[str]) -> str:

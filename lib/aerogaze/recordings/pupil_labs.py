@@ -5,12 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import SIDES, assemble, eye, nearest_pupil, within
-from aerogaze.recordings.files import naming
+from aerogaze.recordings.assembly import SIDES, assemble, eye, within
+from aerogaze.recordings.cells import says_no
+from aerogaze.recordings.files import naming, texts_in
 from aerogaze.recordings.recording import InputError, Recording, SceneCamera
 from aerogaze.recordings.tables import Table, find_table
 
 CORE = ("(gaze|pupil|world)?timestamp", "confidence", "normposx", "normposy")
+SURFACE = ("gazetimestamp", "xnorm", "ynorm", "on(surf|srf)")
 NEON = ("timestampns", "gazexpx", "gazeypx")
 NEON_CAMERA = SceneCamera.from_field_of_view(1600, 1200, 103, 77)
 MIN_CONFIDENCE = 0.6  # the vendor's suggested limit
@@ -18,15 +20,15 @@ PUPIL_WITHIN_S = 0.02
 
 
 def read_core(table: Table) -> list[Recording]:
-    """Seconds, and fractions of the scene image from its bottom left."""
+    """Seconds, and fractions of the scene image or of a surface, from its bottom left."""
     if table.has("eyeid"):
         raise InputError("It holds positions in the eye cameras. Read gaze_positions.csv instead.")
-    time = "gazetimestamp" if table.has("gazetimestamp") else CORE[0]
     rows = table.read(
-        {"time": time, "x": "normposx", "y": "normposy", "trust": "confidence"},
+        {"time": table.first_of("gazetimestamp", CORE[0]), "trust": "confidence"}
+        | {axis: table.first_of(f"normpos{axis}", f"{axis}norm") for axis in "xy"},
         {"from": "basedata"},
     )
-    gaze = eye(rows["x"], rows["y"], lost=~(rows["trust"] >= MIN_CONFIDENCE))
+    doubtful = ~(rows["trust"] >= MIN_CONFIDENCE) & table.has("confidence")
     pupils = _beside(
         table,
         "pupil_positions.csv",
@@ -34,22 +36,18 @@ def read_core(table: Table) -> list[Recording]:
         | {"mm": "diameter3d", "arbitrary": "diameter"},
     )
     unit = "mm" if (pupils["mm"] > 0).any() else "arbitrary"
-    pupils = pupils.assign(pupil=pupils[unit])
     pupils = pupils[(pupils["trust"] >= MIN_CONFIDENCE) & (pupils[unit] > 0)]
-    eyes = {}
+    eyes, sizes = {}, {}
     for side, camera in zip(SIDES, (1, 0), strict=True):
-        size = nearest_pupil(rows["time"], pupils[pupils["eye"] == camera], PUPIL_WITHIN_S)
+        sizes[side] = _nearest(rows["time"], pupils[pupils["eye"] == camera], unit, PUPIL_WITHIN_S)
         # A row names the camera frames that it was made from, as in "12.304-0 12.301-1".
         own = rows["from"].str.contains(rf"\d-{camera}(?: |$)")
-        eyes[side] = gaze.assign(pupil=size)[own] if own.any() else eye(*[size * np.nan] * 2, size)
-    sizes = {
-        side: nearest_pupil(rows["time"], pupils[pupils["eye"] == n], PUPIL_WITHIN_S)
-        for n, side in enumerate(SIDES)
-    }
-    gaze["pupil"] = pd.DataFrame(sizes).mean(axis=1)
-    if table.path.with_name("blinks.csv").exists():
-        spans = _beside(table, "blinks.csv", {"time": "starttimestamp", "end": "endtimestamp"})
-        rows["blink"] = within(rows["time"], spans.dropna().to_numpy())
+        one = eye(rows["x"], rows["y"], sizes[side], doubtful | ~own)
+        eyes[side] = one[own] if own.any() else one
+    gaze = eye(rows["x"], rows["y"], pd.DataFrame(sizes).mean(axis=1), doubtful)
+    spans = _beside(table, "blinks.csv", {"time": "starttimestamp", "end": "endtimestamp"}).dropna()
+    if len(spans):
+        rows["blink"] = within(rows["time"], spans.to_numpy())
     return assemble(
         rows, eyes, "s", table.notes, gaze, gaze_unit="norm", origin="bottom-left", pupil_unit=unit
     )
@@ -59,34 +57,45 @@ def read_neon(table: Table) -> list[Recording]:
     """Nanoseconds and scene pixels; positions go on through blinks and while not worn."""
     rows = table.read(
         {"time": "timestampns", "x": "gazexpx", "y": "gazeypx"}
-        | {"blink": "blinkid", "azimuth": "azimuthdeg"},
+        | {"blink id": "blinkid", "azimuth": "azimuthdeg"},
         {"recording": "recordingid", "worn": "worn"},
     )
-    taken_off = rows["worn"].str.fullmatch(r"0[.,]?0*|false", case=False)
-    rows["blink"] = rows["blink"].notna()
-    gaze = eye(rows["x"], rows["y"], lost=rows["blink"] | taken_off)
+    blink = rows["blink id"].notna()
+    if table.has("blinkid"):
+        rows["blink"] = blink
+    gaze = eye(rows["x"], rows["y"], lost=blink | says_no(rows["worn"], highest_yes=np.inf))
     sizes = {side: f"pupildiameter{side}mm" for side in SIDES}
     pupils = _beside(table, "3d_eye_states.csv", {"time": "timestampns", **sizes})
-    eyes = {}
-    for side in SIDES:
-        size = nearest_pupil(rows["time"], pupils.assign(pupil=pupils[side]), PUPIL_WITHIN_S * 1e9)
-        eyes[side] = eye(size * np.nan, size * np.nan, size)
-    if not table.has("blinkid"):
-        del rows["blink"]
+    eyes = {
+        side: eye(
+            rows["x"], rows["y"], _nearest(rows["time"], pupils, side, PUPIL_WITHIN_S * 1e9), True
+        )
+        for side in SIDES
+    }
     # Pupil Invisible writes the same columns for another camera; the file's own angles tell.
     error = (rows["azimuth"] - NEON_CAMERA.to_degrees(rows["x"], rows["y"])[0]).abs().median()
-    screen = NEON_CAMERA if error < 5 else None
-    return assemble(rows, eyes, "ns", table.notes, gaze, screen=screen)
+    return assemble(rows, eyes, "ns", table.notes, gaze, screen=NEON_CAMERA if error < 5 else None)
+
+
+def _nearest(time: pd.Series, measured: pd.DataFrame, column: str, reach: float) -> pd.Series:
+    """For each gaze time, the nearest value of a table that has its own `time`."""
+    sizes = measured.dropna(subset="time").astype({"time": float}).groupby("time")[column].mean()
+    if sizes.empty:
+        return time * np.nan
+    return sizes.reindex(time.astype(float), method="nearest", tolerance=reach).set_axis(time.index)
 
 
 def _beside(table: Table, name: str, numbers: Mapping[str, str]) -> pd.DataFrame:
-    """Columns of another file in the same folder; no rows if it is not there."""
-    path = table.path.with_name(name)
-    if not path.exists():
+    """Columns of another file of the same export; no rows if it is not there."""
+    folder = table.text.path.absolute().parent
+    path = (folder.parent if folder.name == "surfaces" else folder) / name
+    if not path.exists() and name != "blinks.csv":
         table.notes.append(f"Pupil size is in {name}, which is not beside this file.")
-        return pd.DataFrame({role: np.empty(0) for role in numbers})
     with naming(name):
-        other = find_table(path, lambda t: t.has(numbers["time"]), "it needs a timestamp.")
+        texts = texts_in(path) if path.exists() and path.stat().st_size else []
+        if not texts or not "".join(texts[0].head[1:]).strip():
+            return pd.DataFrame({role: np.empty(0) for role in numbers})
+        other = find_table(texts, lambda t: t.has(numbers["time"]), "it needs a timestamp.")
         rows = other.read(numbers)
     table.notes += [f"{name}: {note}" for note in other.notes]
     return rows

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from aerogaze.recordings import bids, eyelink, gazepoint, plain, pupil_labs, smi, tobii
-from aerogaze.recordings.files import first_lines, naming
+from aerogaze.recordings.files import naming, texts_in
 from aerogaze.recordings.recording import InputError, Recording, Screen
 from aerogaze.recordings.tables import Table, find_table
 
@@ -14,10 +14,12 @@ from aerogaze.recordings.tables import Table, find_table
 VENDORS = [
     ("smi_iview", smi.IVIEW, smi.read_iview),
     ("smi_begaze", smi.BEGAZE, smi.read_begaze),
+    ("pygaze_tobii", tobii.PYGAZE, tobii.read_studio),
     ("tobii_studio", tobii.STUDIO_2, tobii.read_studio),
     ("tobii_studio", tobii.STUDIO_3, tobii.read_studio),
     ("tobii_pro_lab", tobii.PRO_LAB, tobii.read_pro_lab),
     ("pupil_core", pupil_labs.CORE, pupil_labs.read_core),
+    ("pupil_core", pupil_labs.SURFACE, pupil_labs.read_core),
     ("pupil_neon", pupil_labs.NEON, pupil_labs.read_neon),
     ("gazepoint", gazepoint.GAZEPOINT, gazepoint.read_gazepoint),
 ]
@@ -65,7 +67,9 @@ def _export_in(folder: Path) -> Path:
 
 
 def _recognise(path: Path, columns: Mapping[str, str]) -> tuple[str, list[Recording]]:
-    lines = first_lines(path)
+    texts = texts_in(path)
+    if texts[0].head[0].startswith("** CONVERTED FROM"):
+        return "eyelink", eyelink.read_eyelink(texts[0])
     if bids.FILE_NAME.fullmatch(path.name) and not columns:
         return "bids", bids.read_bids(path)
 
@@ -76,13 +80,13 @@ def _recognise(path: Path, columns: Mapping[str, str]) -> tuple[str, list[Record
     plain.patterns(columns)  # a mistake in `columns` comes before any complaint about the file
     try:
         table = find_table(
-            path,
+            texts,
             lambda table: bool(vendors(table)) or plain.is_plain(table, columns),
             f"it needs a time, an x, a y and the columns named {named}." if named else NOT_GAZE,
         )
     except InputError:
-        if any(eyelink.SIGNATURE.match(line) for line in lines[:1000]):
-            return "eyelink", eyelink.read_eyelink(path)
+        if any(eyelink.SIGNATURE.match(line) for line in texts[0].head):
+            return "eyelink", eyelink.read_eyelink(texts[0])
         raise
     for name, _, reader in vendors(table):
         return name, reader(table)

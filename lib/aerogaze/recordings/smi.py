@@ -19,7 +19,7 @@ def read_iview(table: Table) -> list[Recording]:
     for side in (*SIDES, "binocular"):
         numbers |= {f"{axis} {side}": f"{side[0]}por{axis}(px)?" for axis in "xy"}
         numbers[f"pupil {side}"] = f"{side[0]}(mapped|pupil)diametermm"
-    rows = table.read(numbers, {"type": "type", "recording": "trial"})
+    rows = table.read(numbers, {"type": "type", "recording": "trial"}, time_unit="us")
     rows = rows[rows["type"].str.upper() == "SMP"]
 
     def header(label: str) -> str:
@@ -28,6 +28,9 @@ def read_iview(table: Table) -> list[Recording]:
 
     stated = map(header, ["Calibration Area", "Stimulus Dimension [mm]", "Head Distance [mm]"])
     pixels, size, distance = ([float(n) for n in re.findall(r"\d+\.?\d*", s)] for s in stated)
+    if size and size == pixels:
+        table.notes.append("Its millimetres repeat its pixels, as for glasses, and are not used.")
+        size = []
     geometry = pixels + size + distance
     return assemble(
         rows.assign(person=header("Subject")),

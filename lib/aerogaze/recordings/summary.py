@@ -48,7 +48,7 @@ def problems(recording: Recording) -> list[str]:
     if lost > 0.2:
         found.append(f"{lost:.0%} of the samples are lost." if len(valid) else "All gaze is lost.")
     if recording.time_restarts:
-        found.append("Time starts again part-way: export the column that names each trial too.")
+        found.append("The rows are not in order of time: sort them, or export the trial too.")
     if repeats := (steps == 0).sum():
         found.append(f"{repeats} samples repeat the time before them.")
     if (holes := steps[steps > LONGEST_STEP_S + 1e-9]).size:

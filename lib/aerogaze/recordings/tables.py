@@ -1,182 +1,258 @@
-"""The one place that reads delimited text: tracker exports, plain tables and sheets.
+"""The one place that reads tables: tracker exports, plain tables and sheets.
 
 It finds the header under any title rows, the separator and the decimal sign, and names the line
 of anything that it cannot read for certain.
 """
 
 import csv
+import io
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
-from operator import itemgetter
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.files import check_size, first_lines, open_text
+from aerogaze.recordings import cells
+from aerogaze.recordings.cells import PER_SECOND, TIME_UNITS, key, tidy, unit_named
+from aerogaze.recordings.files import Text, check_size
 from aerogaze.recordings.recording import InputError
 
 SEPARATORS = "\t;,| "
 TITLE_LINES = 300
-CHUNK_ROWS = 50_000
-TOTALS = {"Total", "TOTAL", "total"}
-
-
-def tidy(text: str) -> str:
-    """Text without padding or NULs, with accents composed, so that equal names compare equal."""
-    return unicodedata.normalize("NFC", text).replace("\0", "").strip()
-
-
-def key(name: str) -> str:
-    """A name without case, spaces or punctuation.
-
-    >>> key("Recording timestamp [µs] ")
-    'recordingtimestampus'
-    """
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold().replace("μ", "u"))
+TIMES = ("time", "onset", "offset")  # the roles that may be written as a clock time
+USUAL_BLANKS = ["", "-", ".", "n/a", "NA", "NaN", "nan"]
 
 
 @dataclass
 class Table:
     """A table whose header has been found. Columns are asked for by a pattern over their keys."""
 
-    path: Path
+    text: Text
     names: list[str]
     separator: str = "\t"
     above: Sequence[str] = ()  # the lines before the data, header included
     notes: list[str] = field(default_factory=list)
 
+    @cached_property
+    def _keys(self) -> list[tuple[str, str]]:
+        return [(name, key(name)) for name in self.names]
+
     def find(self, pattern: str) -> list[str]:
         """The names of the columns that match."""
-        return [name for name in self.names if key(name) and re.fullmatch(pattern, key(name))]
+        return [name for name, plain in self._keys if plain and re.fullmatch(pattern, plain)]
 
     def has(self, *patterns: str) -> bool:
         """Whether each pattern matches some column."""
         return all(self.find(pattern) for pattern in patterns)
 
+    def first_of(self, *patterns: str) -> str:
+        """The first pattern that matches a column, or else the last."""
+        return next(filter(self.find, patterns), patterns[-1])
+
     def read(
-        self, numbers: Mapping[str, str], text: Mapping[str, str] = {}, sheet: bool = False
+        self,
+        numbers: Mapping[str, str],
+        text: Mapping[str, str] = {},
+        sheet: bool = False,
+        time_unit: str = "",
     ) -> pd.DataFrame:
         """The columns that match, under the names given, indexed by line number.
 
         An absent column is NaN or "". A cell without a digit ("-", "n/a") is a missing number.
-        A `sheet` was typed by hand: it must be UTF-8, and its last row is never taken as cut off.
+        Clock times and dates become `time_unit`, else the unit in the column's name, else seconds.
+        A `sheet` was typed by hand: it has no dates, and its last row is never taken as cut off.
         """
-        places = {}
+        places, per_second = {}, {}
         for role, pattern in {**numbers, **text}.items():
-            found = self.find(pattern)
-            if len(found) > 1:
+            if len(found := self.find(pattern)) > 1:
                 raise InputError(
                     f"Each of the columns {found} could be {role}. Rename or pick one."
                 )
-            if found:
-                places[role] = self.names.index(found[0])
-        rows, chunks = self._rows(list(places.values()), sheet), []
-        while block := list(islice(rows, CHUNK_ROWS)):
-            *columns, lines = zip(*block, strict=True)
-            check_size(lines[-1])
-            cells = dict(zip(places, columns, strict=True))
-            chunk = self._numbers({role: cells[role] for role in numbers if role in cells}, lines)
-            for role in text.keys() & cells.keys():
-                tidied = {cell: tidy(cell).strip('"') for cell in set(cells[role])}
-                chunk[role] = np.array([tidied[cell] for cell in cells[role]], dtype=object)
+            for name in found:
+                places[role] = self.names.index(name)
+                if role in TIMES:
+                    per_second[role] = PER_SECOND[time_unit or unit_named(name, TIME_UNITS) or "s"]
+        body = _Body(self, places, [role for role in numbers if role in places], per_second, sheet)
+        # Text is kept as codes, since it mostly repeats.
+        codes: dict[str, dict[str, int]] = {role: {} for role in text}
+        chunks = []
+        for chunk in filter(len, body.chunks()):
+            for role in text.keys() & places.keys():
+                at, words = pd.factorize(chunk[role].to_numpy())
+                known = codes[role]
+                found_codes = [known.setdefault(tidy(w).strip('"'), len(known)) for w in words]
+                chunk[role] = np.array(found_codes, np.int32)[at]
             chunks.append(chunk)
         if not chunks:
             raise InputError("It has a header but no rows of data.")
-        absent = dict.fromkeys(numbers, np.nan) | dict.fromkeys(text, "")
-        return pd.concat(chunks).assign(**{k: v for k, v in absent.items() if k not in places})
+        rows = pd.concat(chunks)
+        columns: dict = {r: rows.get(r, np.broadcast_to(np.nan, len(rows))) for r in numbers}
+        for role, known in codes.items():
+            at = rows[role].to_numpy() if known else np.zeros(len(rows), np.int8)
+            columns[role] = pd.Categorical.from_codes(at, pd.Index(list(known) or [""]))
+        if body.has_clock and not sheet:
+            time = rows["time"].dropna()
+            day = 86400 * per_second["time"]  # a time of day starts again at midnight
+            columns["time"] = time + day * (time.diff() < -0.99 * day).cumsum()
+        return pd.DataFrame(columns, rows.index, copy=False)
 
-    def _rows(self, places: list[int], sheet: bool) -> Iterator[tuple]:
-        """The wanted cells of each row that is not blank, followed by its line number."""
-        width, pick, last_line = len(self.names), itemgetter(*places, -1), ""
 
-        def lines() -> Iterator[str]:
-            nonlocal last_line
-            with open_text(self.path, strict=sheet) as file:
-                for last_line in islice(file, len(self.above), None):  # noqa: UP028
-                    yield last_line
+@dataclass
+class _Body:
+    """One pass over a table's rows. pandas parses them; only an unusual block is read as text."""
 
-        # Trackers write a typed quotation mark between tabs as it is; it opens no quoted cell.
-        quote = None if self.separator == "\t" and not sheet else '"'
-        reader = csv.reader(
-            lines(), delimiter=self.separator, quotechar=quote, skipinitialspace=True
+    table: Table
+    places: dict[str, int]
+    numbers: list[str]
+    per_second: dict[str, int]
+    sheet: bool
+    has_clock: bool = False
+    first_date: pd.Timestamp | None = None
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        line, before = len(self.table.above) + 1, ""
+        for block in self.table.text.blocks(
+            line - 1, "strict" if self.sheet else "backslashreplace"
+        ):
+            block = block.replace("\0", "")
+            if not block.endswith("\n"):
+                block = self._with_last_line_end(block, before, line)
+            data = self._only_rows(block, line).encode()
+            count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            check_size(line + count)
+            if count:
+                yield self._parse(data, self._line_numbers(data, pd.RangeIndex(line, line + count)))
+            line, before = line + count, block
+
+    def _cells(self, lines: Sequence[str]) -> Iterator[list[str]]:
+        quote = '"' if self._quoted else None
+        return csv.reader(
+            lines, delimiter=self.table.separator, quotechar=quote, skipinitialspace=True
         )
-        widest, line = 0, len(self.above)
-        for row in reader:
-            first, line = line + 1, len(self.above) + reader.line_num
-            if not "".join(row).strip() or (len(row) == 1 and row[0].startswith(("```", "#"))):
-                continue
-            if row[0] in TOTALS:
-                self.notes.append(f"Line {line} is a row of totals, and was left out.")
-                continue
-            if line > first and any(cell.count(self.separator) >= width - 1 > 0 for cell in row):
-                raise InputError(f"Line {first} opens a quotation mark and does not close it.")
-            if len(row) > width and "".join(row[width:]).strip():
-                raise InputError(
-                    f"Line {line} has {len(row)} cells, but the header has {width}. "
-                    f"A number or a text that holds {self.separator!r} needs quotation marks."
-                )
-            if not last_line.endswith("\n") and not sheet:
-                if len(row) < min(width, widest or width):
-                    self.notes.append(f"The file is cut off in line {line}, which was left out.")
-                    return
-                self.notes.append(f"Line {line} has no line end, so its last cell may be cut off.")
-            widest = max(widest, len(row))
-            yield pick([*row, *[""] * (width - len(row)), line])
 
-    def _numbers(self, cells: Mapping[str, Sequence[str]], lines: Sequence[int]) -> pd.DataFrame:
-        frame = pd.DataFrame(index=np.array(lines))
-        for role, column in cells.items():
-            plain = "\t".join(column).replace(",", ".").replace("−", "-").replace('"', "")
-            parts = plain.split("\t")
-            if len(parts) > len(column):
-                parts = [cell.replace(",", ".") for cell in column]
-            values = pd.to_numeric(np.array(parts, dtype=object), errors="coerce")
-            for row in np.flatnonzero(pd.isna(values)).tolist():
-                # "#DIV/0!" and "1.#INF" have digits, but mean that there is no number.
-                if re.search(r"\d", column[row]) and "#" not in column[row]:
-                    raise InputError(
-                        f"Line {lines[row]} has {column[row][:40]!r} for {role}. Write a plain "
-                        "number: no unit, thousands separator, date or clock time."
-                    )
-            frame[role] = values
-        self._refuse_thousands(cells, frame)
-        return frame
+    @property
+    def _quoted(self) -> bool:
+        # Trackers write a typed quotation mark between tabs as it is; it opens no quoted cell.
+        return self.sheet or self.table.separator != "\t"
 
-    def _refuse_thousands(self, cells: Mapping[str, Sequence[str]], values: pd.DataFrame) -> None:
-        """Stop at a number like 1.300 where the table suggests that it means 1300."""
-        texts = {role: "\n".join(column) for role, column in cells.items()}
-        everything = "\n".join(texts.values())
-        usual_decimal = {",": ".", ";": ","}.get(self.separator)
-        for mark, other in (".,", ",."):
-            grouped = rf' *"?-?[1-9]\d?\d?[{mark}]\d{{3}}"? *$'
-            decimal = re.compile(rf"^(?!{grouped})[^\n{mark}]*[{mark}]\d", re.MULTILINE)
-            if mark not in everything:
-                continue
-            contradicted = not decimal.search(everything) and (
-                mark == self.separator or re.search(rf"\d[{other}]\d", everything)
+    def _with_last_line_end(self, block: str, before: str, line: int) -> str:
+        whole, end, last = block.rpartition("\n")
+        if not self.sheet and last.strip():
+            line += block.count("\n")
+            *widths, width = map(len, self._cells((before + block).rsplit("\n", 50)[-50:]))
+            if width < min(len(self.table.names), max(widths, default=0) or len(self.table.names)):
+                self.table.notes.append(f"The file is cut off in line {line}, which was left out.")
+                return whole + end
+            self.table.notes.append(
+                f"Line {line} has no line end, so its last cell may be cut off."
             )
-            for role, column in cells.items():
-                if mark not in texts[role] or decimal.search(texts[role]):
-                    continue
-                marked = np.array([bool(re.match(grouped, cell)) for cell in column])
-                size = values[role].abs()
-                dwarfed = mark != usual_decimal and size[~marked].max() > 10 * size[marked].max()
-                if marked.any() and (contradicted or dwarfed):
-                    row = int(marked.argmax())
-                    cell, line = column[row].strip(), values.index[row]
-                    raise InputError(
-                        f"Line {line} has {cell!r} for {role}, which could be a decimal or hold a "
-                        f"thousands separator. Write {cell.replace(mark, '')} or {cell}0."
-                    )
+        return block + "\n"
+
+    def _only_rows(self, block: str, line: int) -> str:
+        """The block with its comments, messages and totals made blank."""
+        if not any(letter in block for letter in "#`MTt"):
+            return block
+        cut = re.escape(self.table.separator)
+        total, block = f'"?(?:Total|TOTAL|total)"?(?=[{cut}\n])', "\n" + block
+        if "otal" in block or "OTAL" in block:
+            for found in list(re.finditer(f"\n{total}", block))[:12]:
+                at = line + block.count("\n", 0, found.start())
+                self.table.notes.append(f"Line {at} is a row of totals, and was left out.")
+        rest = "" if self.sheet else rf"|MSG[\s{cut}](?<!\n).*|# .*"
+        return re.sub(f"\n(?:{total}.*|(?:#|```)[^{cut}\n]*(?=\n){rest})", "\n", block)[1:]
+
+    def _line_numbers(self, data: bytes, lines: pd.Index) -> pd.Index:
+        """The line on which each row ends, since a quoted cell may take several."""
+        if not self._quoted or b'"' not in data:
+            return lines
+        # After the block, a row of one empty cell shows whether every quotation mark was closed.
+        ends, width = [0], len(self.table.names)
+        reader = self._cells([f"{line}\n" for line in data.decode().split("\n")])
+        for row in reader:
+            first, last = ends[-1], reader.line_num  # type: ignore[attr-defined]
+            if last > first + 1 and (
+                last > len(lines)
+                or any(c.count(self.table.separator) >= width - 1 > 0 for c in row)
+            ):
+                raise InputError(
+                    f"Line {lines[first]} opens a quotation mark and does not close it."
+                )
+            ends.append(last)
+        return lines[np.array(ends[1:-1]) - 1]
+
+    def _parse(self, data: bytes, lines: pd.Index) -> pd.DataFrame:
+        separator, width = self.table.separator, len(self.table.names)
+        # A header one cell too wide lets rows be short, and catches what spills past the last name.
+        header = separator.join(map(str, range(width + 1))).encode() + b"\n"
+        used = sorted({*self.places.values(), width})
+
+        def parsed(**options: object) -> pd.DataFrame:
+            frame = pd.read_csv(  # type: ignore[call-overload]
+                io.BytesIO(header + data),
+                sep=separator,
+                usecols=used,
+                index_col=False,
+                quoting=csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                keep_default_na=False,
+                low_memory=False,
+                **options,
+            )
+            spilled = frame[str(width)].dropna().astype(str)
+            for row in spilled.index[spilled.str.strip() != ""][: not self.table.text.worksheet]:
+                raise InputError(
+                    f"Line {lines[row]} has more cells than the header's {width}. "
+                    f"A number or a text that holds {separator!r} needs quotation marks."
+                )
+            named = {role: frame[str(place)] for role, place in self.places.items()}
+            return pd.DataFrame(named, copy=False).set_axis(lines)
+
+        texts = {str(at): object for role, at in self.places.items() if role not in self.numbers}
+        blanks = {str(self.places[role]): USUAL_BLANKS for role in self.numbers}
+        commas = separator != "," and b"," in data
+        for decimal in "" if self.sheet else ",." if commas else ".":
+            rows = parsed(dtype=texts, na_values=blanks | {str(width): [""]}, decimal=decimal)
+            certain = all(_is_certain(rows[role], separator + decimal) for role in self.numbers)
+            if certain and rows[self.numbers[0]].notna().all():
+                return rows
+        rows = parsed(dtype=object, na_filter=False)
+        typed, padding = data.decode().split("\n"), f' \t\xa0"{separator}'
+        first = lines[-1] - len(typed) + 2
+        bare = rows.index[(rows == "").all(axis=1) | rows.iloc[:, 0].str.isspace()]
+        rows = rows.drop([line for line in bare.tolist() if not typed[line - first].strip(padding)])
+        return self._from_text(rows) if len(rows) else rows
+
+    def _from_text(self, rows: pd.DataFrame) -> pd.DataFrame:
+        values = rows.copy()
+        for role in self.numbers:
+            per_second, typed = self.per_second.get(role), rows[role]
+            clock = per_second and not self.sheet and typed.head(100).str.contains(":").any()
+            if clock and typed.head(100).str.contains(cells.DATE).any():
+                moments = cells.dates(typed)
+                self.first_date = self.first_date or moments.min()
+                values[role] = (moments - self.first_date) / pd.Timedelta(seconds=1) * per_second
+            else:
+                values[role] = cells.numbers(typed, per_second)
+                self.has_clock |= bool(clock)
+        cells.refuse_thousands(rows[self.numbers], values, self.table.separator)
+        return values
 
 
-def possible_tables(path: Path) -> Iterator[Table]:
+def _is_certain(column: pd.Series, marks: str) -> bool:
+    """Whether pandas read numbers, of which none could be thousands taken for a decimal."""
+    if column.dtype.kind != "f" or marks in (",.", ";,"):
+        return column.dtype.kind in "iuf"
+    size = column.abs()
+    small = size < size.max() / 10
+    return not (small & (size >= 1) & (size < 1000)).any() or (size[~small] % 1 > 0).any()
+
+
+def possible_tables(text: Text) -> Iterator[Table]:
     """Each way to read one of the first lines as a header, from the top down."""
-    lines = first_lines(path)[:TITLE_LINES]
+    lines = text.head[:TITLE_LINES]
     for number, line in enumerate(lines):
         for separator in SEPARATORS:
             # Spaces separate only where nothing else does.
@@ -184,18 +260,24 @@ def possible_tables(path: Path) -> Iterator[Table]:
                 names = next(
                     csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
                 )
-                yield Table(path, [tidy(name) for name in names], separator, lines[: number + 1])
+                yield Table(text, [tidy(name) for name in names], separator, lines[: number + 1])
 
 
-def find_table(path: Path, recognise: Callable[[Table], bool], wanted: str) -> Table:
+def find_table(texts: Sequence[Text], recognise: Callable[[Table], bool], wanted: str) -> Table:
     """The first header that is recognised; else an error with `wanted` and what is there."""
-    nearest: list[str] = []
-    for table in possible_tables(path):
-        if recognise(table):
-            return table
-        words = [name[:40] for name in table.names if re.match(r"[^\W\d]", name)]
-        if len(words) > len(nearest) and table.separator != " ":
-            nearest = words
+    found = [t for text in texts if (t := next(filter(recognise, possible_tables(text)), None))]
+    if len(found) > 1:
+        names = [table.text.worksheet for table in found]
+        raise InputError(f"The worksheets {names} each hold such a table. Save one to a file.")
+    if found:
+        return found[0]
+    headers = (
+        [name[:40] for name in table.names if re.match(r"[^\W\d]", name)]
+        for text in texts
+        for table in possible_tables(text)
+        if table.separator != " "
+    )
+    nearest = max(headers, key=len, default=[])
     more = " and more" if len(nearest) > 12 else ""
     seen = f"Its columns are {nearest[:12]}{more}" if nearest else "It has no row of column names"
     raise InputError(f"{seen}, but {wanted}")

@@ -1,44 +1,67 @@
-"""Tobii Studio (versions 2 and 3) and Tobii Pro Lab data exports."""
+"""Tobii Studio (versions 2 and 3), Tobii Pro Lab, and PyGaze's log of a Tobii tracker."""
+
+import re
+
+import pandas as pd
 
 from aerogaze.recordings.assembly import SIDES, assemble, eye, judge_time_unit
-from aerogaze.recordings.recording import Recording
+from aerogaze.recordings.cells import key
+from aerogaze.recordings.recording import InputError, Recording
 from aerogaze.recordings.tables import Table
 
 STUDIO_2 = ("timestamp", "gazepointx", "gazepointy", "validity(left|right)")
 STUDIO_3 = ("recordingtimestamp", "gazepointxadcspx", "gazepointyadcspx")
-PIXELS = "(dacspx|px)?"
-PRO_LAB = ("recordingtimestamp.*", *(f"gazepoint(left|right)?{axis}{PIXELS}" for axis in "xy"))
+PYGAZE = (*STUDIO_2, "pupil(size|validity)(left|right)")
+PRO_LAB = (
+    "recordingtimestamp.*",
+    *(f"gazepoint(left|right)?{a}(dacspx|mcspx|px)?|mappedgazedata{a}.*" for a in "xy"),
+)
 NAMES = {"person": "participantname", "recording": "recordingname"}
 
 
 def read_studio(table: Table) -> list[Recording]:
-    """Milliseconds and screen pixels; an eye is valid at 0 or 1, and an event row has neither."""
+    """Milliseconds and screen pixels; an eye is valid at 0 or 1, and an event row has neither.
+
+    PyGaze's log has the same names, but there 1 is valid and 0 is lost.
+    """
     rows = table.read(
-        {"time": "recordingtimestamp" if table.has(*STUDIO_3) else "timestamp"}
+        {"time": table.first_of("recordingtimestamp", "timestamp")}
         | {axis: f"gazepoint{axis}(adcspx)?" for axis in "xy"}
         | {f"{a} {s}": f"gazepoint({a}{s}|{s}{a}adcspx)" for a in "xy" for s in SIDES}
-        | {f"pupil {side}": f"pupil{side}" for side in SIDES}
-        | {side: f"validity{side}" for side in ("left", "right")},
+        | {f"pupil {side}": f"pupil(size)?{side}" for side in SIDES}
+        | {side: f"validity{side}" for side in SIDES},
         NAMES | {event: event for event in ("studioevent", "mouseevent", "keypressevent")},
+        time_unit="ms",
     )
     if table.has("validity(left|right)"):
-        rows = rows.dropna(subset=["left", "right"], how="all")
+        rows = rows.dropna(subset=list(SIDES), how="all")
     else:
         rows = rows[(rows[["studioevent", "mouseevent", "keypressevent"]] == "").all(axis=1)]
-    lost = (rows[["left", "right"]].min(axis=1) > 1) | ((rows["x"] == 0) & (rows["y"] == 0))
-    eyes = {
-        side: eye(rows[f"x {side}"], rows[f"y {side}"], rows[f"pupil {side}"], rows[side] > 1)
-        for side in SIDES
-    }
-    return assemble(rows, eyes, "ms", table.notes, combined=eye(rows["x"], rows["y"], lost=lost))
+    codes = rows[list(SIDES)]
+    if table.has(*PYGAZE) and not (codes > 1).any(axis=None):
+        codes = 4 * (1 - codes)
+    eyes = {}
+    for side in SIDES:
+        x, y, pupil = (rows[f"{part} {side}"] for part in ("x", "y", "pupil"))
+        eyes[side] = eye(x, y, pupil, (codes[side] > 1) | ((x == y) & (x <= 0)))
+    lost = (codes.min(axis=1) > 1) | ((rows["x"] == rows["y"]) & rows["x"].isin([0, -1]))
+    return assemble(rows, eyes, "ms", table.notes, eye(rows["x"], rows["y"], lost=lost))
 
 
 def read_pro_lab(table: Table) -> list[Recording]:
-    """Milliseconds or microseconds, and screen pixels; a lost sample is empty."""
+    """Milliseconds or microseconds, and pixels; a lost sample is empty."""
+    on_screen = table.has("gazepoint(left|right)?x(dacspx|px)?")
+    pixels = "(dacspx|px)?" if on_screen else "mcspx"
+    # The rest of such a name is that of a reference image.
+    images = {
+        name: re.escape(key(name).removeprefix("mappedgazedatax"))
+        for name in table.find("mappedgazedatax(?!.*norm$).*")
+    }
     rows = table.read(
         {"time": "recordingtimestamp.*"}
-        | {side + axis: f"gazepoint{side}{axis}{PIXELS}" for side in ("", *SIDES) for axis in "xy"}
-        | {f"{side} pupil": f"pupildiameter{side}(mm)?" for side in ("left", "right")}
+        | {side + a: f"gazepoint{side}{a}{pixels}" for side in ("", *SIDES) for a in "xy"}
+        | {name + a: f"mappedgazedata{a}{image}" for name, image in images.items() for a in "xy"}
+        | {f"{side} pupil": f"pupildiameter{side}(mm)?" for side in SIDES}
         | {side: f"recordingresolution{side}(px)?" for side in ("width", "height")},
         NAMES | {"sensor": "sensor", "event": "event"},
     )
@@ -46,11 +69,27 @@ def read_pro_lab(table: Table) -> list[Recording]:
     rows = rows[is_sample if table.has("sensor") else rows["event"] == ""]
     stated = [unit for unit in ("ms", "us") if table.has(f"recordingtimestamp{unit}")]
     sizes = rows[["width", "height"]].dropna().drop_duplicates().to_numpy(int).tolist()
+    eyes = {side: eye(rows[f"{side}x"], rows[f"{side}y"], rows[f"{side} pupil"]) for side in SIDES}
+    gaze = eye(rows["x"], rows["y"]) if table.has(f"gazepointx{pixels}") else None
+    if image := _mapped(rows, list(images)):
+        table.notes.append(f"Gaze is taken from {image!r}, in the pixels of that image.")
+        gaze, sizes = eye(rows[f"{image}x"], rows[f"{image}y"]), []
+    elif not on_screen:
+        table.notes.append("Gaze is in the pixels of the scene video or the stimulus (MCS).")
     return assemble(
         rows,
-        {side: eye(rows[f"{side}x"], rows[f"{side}y"], rows[f"{side} pupil"]) for side in SIDES},
+        eyes,
         stated[0] if stated else judge_time_unit(rows["time"], table.notes),
         table.notes,
-        combined=eye(rows["x"], rows["y"]) if table.has(f"gazepointx{PIXELS}") else None,
+        gaze,
         resolution=tuple(sizes[0]) if len(sizes) == 1 else None,
     )
+
+
+def _mapped(rows: pd.DataFrame, images: list[str]) -> str:
+    used = [image for image in images if rows[f"{image}x"].notna().any()]
+    if len(used) > 1:
+        raise InputError(
+            f"Gaze is mapped to several images: {used}. Give the one to use as x and y in `columns`."
+        )
+    return used[0] if used else ""

@@ -1,6 +1,6 @@
 """From a study's files to its events, windows and dwells, one recording at a time."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 from tqdm import tqdm
@@ -49,7 +49,7 @@ def measure(study: Study) -> Measured:
             folder = source.name if source.path.is_dir() else source.name.rpartition("/")[0]
             name = f"{folder}/{recording.name}" if folder else recording.name
             try:
-                tables[name] = _measure(recording, name, source, data)
+                tables[name] = _measure(_with_screen(recording, source), name, source, data)
             except ValueError as error:
                 data.failures[name] = str(error)
     if not tables:
@@ -68,6 +68,16 @@ def measure(study: Study) -> Measured:
     return data
 
 
+def _with_screen(recording: Recording, source: Source) -> Recording:
+    """The study's [screen] only fills in for a recording that has no geometry."""
+    if recording.screen is None:
+        return replace(recording, screen=source.study_screen)
+    if source.screen or source.study_screen in (None, recording.screen):
+        return recording
+    note = "Its own geometry is used, not [screen]. To replace it, give this file a screen."
+    return replace(recording, notes=(*recording.notes, note))
+
+
 def _measure(recording: Recording, name: str, source: Source, data: Measured) -> list[pd.DataFrame]:
     """The recording's quality, events and windows."""
     found, screen = summarise([recording]), recording.screen
@@ -79,7 +89,7 @@ def _measure(recording: Recording, name: str, source: Source, data: Measured) ->
             "screen.height_px to that, or give this file a screen of its own."
         )
     if recording.time_restarts:
-        raise InputError("Its time starts again part-way. Export the column of trials too.")
+        raise InputError("Its rows are not in order of time. Sort them, or export the trial too.")
     if found["lost_share"] == 1:
         raise InputError("All of its gaze is lost.")
     if (found["rate_hz"] or 0) < SLOWEST_RATE_HZ:

@@ -11,9 +11,9 @@ from typing import Any
 
 from aerogaze.gaze import OUTSIDE, Area, parse_areas
 from aerogaze.recordings import InputError, SceneCamera, Screen
-from aerogaze.recordings.files import naming
+from aerogaze.recordings.cells import tidy
+from aerogaze.recordings.files import decode, naming
 from aerogaze.recordings.plain import patterns
-from aerogaze.recordings.tables import tidy
 
 FORMAT = 1
 SHEETS = ("phases", "forgetting", "perception", "reports")
@@ -40,8 +40,9 @@ class Source:
     path: Path
     name: str
     person: str
-    screen: Screen | None
+    screen: Screen | None  # its own, which replaces the file's
     columns: Mapping[str, str]
+    study_screen: Screen | None = None  # for a file that states no geometry
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ def load_study(path: str | PathLike[str]) -> Study:
     file = Path(path).expanduser().absolute()
     with naming(path):
         try:
-            settings = tomllib.loads(file.read_text("utf-8-sig"))
+            settings = tomllib.loads(
+                decode(file.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+            )
         except UnicodeDecodeError:
             raise InputError("It is not UTF-8 text. Save it as UTF-8 in your editor.") from None
         except tomllib.TOMLDecodeError as error:
@@ -160,9 +163,8 @@ def _sources(file: Path, entry: Any, where: str, shared_screen: Any) -> list[Sou
     entry = _checked(entry, f"{where}.", SOURCE_KEYS)
     if not entry.get("file"):
         raise InputError(f'{where}.file: add file = "path/of/the/export", or a pattern with *.')
-    screen = _screen(shared_screen, "screen")
-    if "screen" in entry:
-        screen = _screen(entry["screen"], f"{where}.screen")
+    shared = _screen(shared_screen, "screen")
+    screen = _screen(entry.get("screen", {}), f"{where}.screen")
     columns = _lower(entry.get("columns", {}))
     with naming(f"{where}.columns"):
         patterns(columns)
@@ -179,7 +181,7 @@ def _sources(file: Path, entry: Any, where: str, shared_screen: Any) -> list[Sou
         path = _outside_report(file, name, f"{where}.file")
         person = entry.get("person", "").replace("{folder}", path.parent.name)
         person = tidy(person.replace("{file}", stem(path.name)))
-        sources.append(Source(path, tidy(Path(name).as_posix()), person, screen, columns))
+        sources.append(Source(path, tidy(Path(name).as_posix()), person, screen, columns, shared))
     return sources
 
 

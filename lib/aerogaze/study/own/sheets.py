@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.recordings import InputError
-from aerogaze.recordings.assembly import PER_SECOND
-from aerogaze.recordings.files import naming
-from aerogaze.recordings.plain import TIME_UNITS, unit_named
+from aerogaze.recordings.cells import PER_SECOND, TIME_UNITS, unit_named
+from aerogaze.recordings.files import naming, texts_in
 from aerogaze.recordings.tables import find_table
 from aerogaze.study.own.settings import Study, stem, suggest
 from aerogaze.study.perception import STATES
@@ -27,13 +26,14 @@ def read_sheet(study: Study, kind: str) -> pd.DataFrame:
     needs = ["recording or person", "onset", *(v.split("|")[0] for v in value.values())]
     with naming(path):
         table = find_table(
-            path,
+            texts_in(path),
             lambda t: t.has(TIMES["onset"], "|".join(WHOSE.values()), *value.values()),
             f"a sheet of {kind} needs the columns {needs}.",
         )
         rows = table.read(
             TIMES, WHOSE | value | {f"{t} typed": TIMES[t] for t in TIMES}, sheet=True
         )
+        rows = rows.astype({column: str for column in rows if column not in TIMES})
         for time, pattern in TIMES.items():
             for name in table.find(pattern):
                 rows[time] = rows[time] / PER_SECOND[unit_named(name, TIME_UNITS) or "s"]
