@@ -14,6 +14,7 @@ from aerogaze.mining import kernels
 Pattern = tuple[tuple[Any, ...], ...]
 MAX_ITEMS = 10_000
 MAX_INDEX_BYTES = 2**31
+MAX_ITEMS_IN_RESULT = 10**8  # about 1 GB of tuples
 
 
 class TooManyPatterns(ValueError):
@@ -75,7 +76,16 @@ def mine(
         index = table.index(names, min_gap, max_gap, max_window)
         length = int(max_length or len(events))
         width = int(max_width or len(names)) if table.has_itemsets else 1
-        found, supports = kernels.search(index, needed, length, width, stop_when_pure, max_patterns)
+        deepest = min(_deepest(index), math.isqrt(2 * MAX_ITEMS_IN_RESULT))
+        found, supports, too_deep = kernels.search(
+            index, needed, length, width, stop_when_pure, max_patterns, deepest
+        )
+        too_large = too_deep or kernels.total_size(found) > MAX_ITEMS_IN_RESULT
+        if too_large and len(found) <= max_patterns:
+            raise TooManyPatterns(
+                "the frequent patterns are too long to hold in memory. Set max_length (now "
+                f"{max_length}) or max_window ({max_window}), or merge repeats into one event."
+            )
     if len(found) > max_patterns:
         raise TooManyPatterns(
             f"more than {max_patterns:,} patterns are frequent. Raise min_support (now "
@@ -126,6 +136,8 @@ def count_support(
         steps += [(depth + 1, *path[depth]) for depth in range(shared, len(path))]
         rows[i], previous = len(steps) - 1, path
     index = table.index(list(codes), min_gap, max_gap, max_window)
+    if max(map(len, paths)) > (deepest := _deepest(index)):
+        raise ValueError(f"in this many events a pattern can have at most {deepest:,} items")
     return kernels.count(index, np.array(steps, int))[rows]
 
 
@@ -136,8 +148,8 @@ class _Table:
         columns = ["sequence", "time", "item", *([] if classes is None else [classes])]
         if missing := [name for name in columns if name not in events]:
             raise ValueError(f"events lacks the column {missing[0]!r}; it needs {columns}")
-        sequence, ids = pd.factorize(events["sequence"])
-        item, self.names = pd.factorize(events["item"])
+        sequence, ids = _codes(events["sequence"])
+        item, self.names = _codes(events["item"])
         time = events["time"].to_numpy() if len(events) else np.empty(0)
         if time.dtype.kind not in "iuf" or not np.isfinite(time).all():
             raise ValueError("time must hold finite numbers, such as seconds or positions")
@@ -145,7 +157,7 @@ class _Table:
             raise ValueError("every event needs a sequence and an item, but some are missing")
         self.class_sizes: dict[Any, int] = {None: len(ids)}
         if classes is not None:
-            label, names = pd.factorize(events[classes], sort=True)
+            label, names = _codes(events[classes], sort=True)
             of_sequence = np.zeros(len(ids), int)
             of_sequence[sequence] = label
             if (label < 0).any() or (of_sequence[sequence] != label).any():
@@ -202,6 +214,21 @@ class _Table:
             kernels.hops(*gaps) if shiftable else np.empty((0, 0), np.uint64),
             *(bool(min_gap), max_gap is not None, window is not None),
         )
+
+
+def _deepest(index: kernels.Index) -> int:
+    """The longest pattern that 1 GB can follow: each item keeps two bitmaps and any deadlines."""
+    return max(16, 2**30 // (2 * index.items[0].nbytes + index.window_stop.nbytes))
+
+
+def _codes(column: pd.Series, sort: bool = False) -> tuple[np.ndarray, pd.Index]:
+    try:
+        return pd.factorize(column, sort=sort)
+    except TypeError as error:
+        raise ValueError(
+            f"each cell of {column.name!r} must hold one value of one kind ({error}). For lists "
+            "of items, give each item a row with the same time: events.explode('item')"
+        ) from None
 
 
 def _check_spans(min_gap: float | None, max_gap: float | None, max_window: float | None) -> None:

@@ -166,12 +166,14 @@ def _root(index: Index) -> list[tuple[Array, Array, Array]]:
 
 @njit(cache=True)
 def search(
-    index: Index, needed: Array, max_length: int, max_width: int, stop_when_pure: bool, limit: int
-) -> tuple[Array, Array]:
+    index: Index, needed: Array, max_length: int, max_width: int, stop_when_pure: bool, limit: int,
+    deepest: int,
+) -> tuple[Array, Array, bool]:  # fmt: skip
     """Grow frequent prefixes depth first, and stop after finding more than ``limit``.
 
     Returns a row (parent, item, joins) for each pattern, and its support by class. Parents count
-    from 1, and 0 is the empty pattern.
+    from 1, and 0 is the empty pattern. It also stops, and says so, at a pattern of over ``deepest``
+    items.
     """
     items, words, classes = index.items, index.words, index.classes
     n_items, levels, counts = len(items), _root(index), np.zeros(len(needed), np.int64)
@@ -180,7 +182,8 @@ def search(
     # as in cSPADE, candidates come from the frequent pairs, once an item's pairs are known.
     may_follow = np.ones((n_items, 2, n_items), np.bool_)
     pending = [(0, 0, 0, 0, 0)]  # row, depth, length, width, the level that holds its deadlines
-    while pending and len(found) <= limit + 1:
+    too_deep = False
+    while pending and len(found) <= limit + 1 and not too_deep:
         row, depth, length, width, source = pending.pop()
         last = found[row][1]
         if depth:
@@ -200,6 +203,7 @@ def search(
                     may_follow[last, joins, item] = frequent
                 if not frequent:
                     continue
+                too_deep |= depth >= deepest
                 found.append((row, item, joins))
                 supports.extend(counts)
                 size = (length, width + 1) if joins else (length + 1, 1)
@@ -207,7 +211,16 @@ def search(
                 if has_room and not (stop_when_pure and present == 1):
                     origin = source if joins else depth
                     pending.append((len(found) - 1, depth + 1, size[0], size[1], origin))
-    return np.array(found)[1:], np.array(supports)[1:].reshape(-1, len(needed))
+    return np.array(found)[1:], np.array(supports)[1:].reshape(-1, len(needed)), too_deep
+
+
+@njit(cache=True)
+def total_size(found: Array) -> int:
+    """The items in all the patterns of a search together."""
+    sizes = np.zeros(len(found) + 1, np.int64)
+    for row in range(len(found)):
+        sizes[row + 1] = sizes[found[row, 0]] + 1
+    return sizes.sum()
 
 
 @njit(cache=True)

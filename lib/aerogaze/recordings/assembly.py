@@ -66,8 +66,8 @@ def some(values: Any) -> Any:
 
 def judge_time_unit(time: pd.Series, notes: list[str]) -> str:
     """The only unit in which these times give an eye tracker's rate. Says so in `notes`."""
-    steps = time.dropna().diff().abs()
-    step = some(steps[steps > 0]).median()
+    steps = np.abs(np.diff(time))
+    step = pd.Series(some(steps[steps > 0])).median()
     for unit, per_second in PER_SECOND.items():
         if SAMPLE_STEP_S[0] <= step / per_second <= SAMPLE_STEP_S[1]:
             notes.append(f"Time has no stated unit; from its step of {step:.4g} it is in {unit}.")
@@ -104,11 +104,12 @@ def assemble(
         notes = [*notes, f"Rows with no time, first on line {first}, were left out."]
     recordings = []
     for label, person, labelled in _labelled(rows, np.flatnonzero(timed)):
-        parts, said, tangled = _on_one_clock(clock[labelled] / per_second)
+        ticking = clock[labelled]
+        parts, said, tangled = _on_one_clock(ticking / per_second)
         for number, part in enumerate(parts, start=1):
-            at = labelled[part]
-            start = clock[at].min()
-            time = (clock[at] - start) / per_second
+            at, ticks = labelled[part], ticking[part]
+            start = ticks.min()
+            time = (ticks - start) / per_second
             steps = np.diff(time)
             _refuse_rounded(time, steps, time_unit)
             if backward := (steps < 0).sum():
@@ -150,7 +151,7 @@ def _combine(
         has_pupil = combined["pupil"].notna().any()
         samples = combined if has_pupil else combined.assign(pupil=samples["pupil"])
     seen = samples["x"].notna()
-    samples = samples.assign(pupil=samples["pupil"].where(seen))
+    samples = samples.assign(pupil=np.where(seen, samples["pupil"], np.nan))
     if len(eyes) == 1:
         return samples, {}
     apart = {

@@ -17,7 +17,7 @@ from charset_normalizer import from_bytes
 
 from aerogaze.recordings.recording import InputError
 
-LONGEST_LINE = BLOCK = 2_000_000  # characters
+LONGEST_LINE = BLOCK = 4_000_000  # characters
 LARGEST_WORKBOOK = 4 * 10**9  # bytes when unpacked: a full worksheet of a hundred columns
 HEAD_LINES = 1000
 BYTES_PER_ROW = 250  # the memory that reading takes at its peak, with a margin
@@ -76,7 +76,9 @@ class Text:
     worksheet: str = ""
     cells: str = ""
 
-    def blocks(self, skip: int = 0, errors: str = "backslashreplace") -> Iterator[str]:
+    def blocks(
+        self, skip: int = 0, errors: str = "backslashreplace", size: int = 0
+    ) -> Iterator[str]:
         """Whole lines, after the first `skip`. Trackers log in any encoding, hence the escapes."""
         opener = gzip.open if self.path.suffix.lower() == ".gz" else open
         with io.BytesIO(self.cells.encode()) if self.worksheet else opener(self.path, "rb") as raw:
@@ -86,7 +88,7 @@ class Text:
             file = io.TextIOWrapper(raw, "utf_16" if wide else "latin_1", errors)  # type: ignore[type-var]
             for _ in range(skip):
                 file.readline(LONGEST_LINE)
-            while block := file.read(BLOCK) + file.readline(LONGEST_LINE + 1):
+            while block := file.read(size or BLOCK) + file.readline(LONGEST_LINE + 1):
                 if len(block) - block.rfind("\n", 0, -1) - 2 > LONGEST_LINE:
                     raise InputError(
                         f"It has a line of over {LONGEST_LINE:,} characters, so it is damaged or "
@@ -103,7 +105,7 @@ class Text:
     @cached_property
     def head(self) -> list[str]:
         """The first lines."""
-        return next(self.blocks(), "").split("\n", HEAD_LINES)[:HEAD_LINES]
+        return next(self.blocks(size=BLOCK // 8), "").split("\n", HEAD_LINES)[:HEAD_LINES]
 
 
 def texts_in(path: Path) -> list[Text]:
@@ -114,7 +116,7 @@ def texts_in(path: Path) -> list[Text]:
         texts = _worksheets(path)
     else:
         is_edf, wide = start.startswith(b"SR_RESEARCH"), start[:2] in (b"\xff\xfe", b"\xfe\xff")
-        if is_edf or (not wide and (b"\0" in start[:64] or start.count(0) > 500)):
+        if is_edf or (not wide and (b"\0" in start[:12] or start.count(0) > 500)):
             advice = EXPORTS.get(".edf" if is_edf else path.suffix.lower())
             advice = advice or f"Export the samples from the tracker as text. {SAVE_AS_TEXT}"
             raise InputError(f"It is a binary file. {advice}")

@@ -163,7 +163,7 @@ def _invalid(rows: pd.DataFrame, role: str, names: list[str]) -> np.ndarray:
 
 
 def _doubtful(confidence: pd.Series) -> np.ndarray:
-    highest = some(confidence.dropna()).quantile(0.99)
+    highest = some(confidence).quantile(0.99)
     if 1.5 < highest <= 10 or highest > 150:
         advice = 'Its scale is not to 1 or to 100. Put confidence = "" in `columns` to ignore it.'
         refuse(confidence, confidence >= highest, advice)

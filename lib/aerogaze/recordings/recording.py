@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -111,7 +112,7 @@ class Recording:
     notes: tuple[str, ...] = ()
     each_eye: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
     blinks: tuple[tuple[float, float], ...] | None = None
-    # `replace` copies this, which is how new samples are noticed.
+    # The samples that those two describe. `replace` copies this, so new samples are noticed.
     _before: tuple | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -123,29 +124,28 @@ class Recording:
                 f"Gaze cannot be in {self.gaze_unit!r} from {self.origin!r}. "
                 f"The choices of gaze_unit and origin are: {choices}."
             )
-        if self._before and self._before[0] is not self.samples:
-            self._follow_samples(*self._before)
-        described = self.each_eye or self.blinks is not None
-        before = (self.samples, self.each_eye, self.blinks) if described else None
-        object.__setattr__(self, "_before", before)
+        self._follow_samples()
 
-    def _follow_samples(self, old: pd.DataFrame, each_eye: Mapping, blinks: tuple | None) -> None:
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("each_eye", "blinks"):
+            self._follow_samples()  # they may have been edited in place
+        return super().__getattribute__(name)
+
+    def _follow_samples(self) -> None:
         """Cut the eyes as the samples were cut, and forget what no longer describes them."""
-        new = self.samples
-        on_clock = new["time"].isin(old["time"])
-        if self.each_eye is each_eye and each_eye:
+        own, new = vars(self), self.samples
+        old, each_eye, blinks = self._before or (None, None, None)
+        if old is not None and not old.equals(new):
             kept = old[old["time"].isin(new["time"])].reset_index(drop=True)
             only_cut = kept.equals(new.reindex(columns=old.columns).reset_index(drop=True))
-            eyes = {name: eye[eye["time"].isin(new["time"])] for name, eye in each_eye.items()}
-            object.__setattr__(self, "each_eye", eyes if only_cut else {})
-        if self.blinks is blinks:
-            # Shifted times may well be among the old ones, but not with the same gaze or label.
-            at = ["time", "x"]
-            unmoved = on_clock.all() and (
-                old["time"].reindex(new.index).equals(new["time"])
-                or len(new[at].merge(old[at].drop_duplicates())) == len(new)
-            )
-            object.__setattr__(self, "blinks", blinks if unmoved else None)
+            if own["each_eye"] is each_eye:
+                cut = {name: eye[eye["time"].isin(new["time"])] for name, eye in each_eye.items()}
+                own["each_eye"] = cut if only_cut else {}
+            unmoved = only_cut or old["time"].reindex(new.index).equals(new["time"])
+            if own["blinks"] is blinks and not unmoved:
+                own["blinks"] = None
+        described = own["each_eye"] or own["blinks"] is not None
+        own["_before"] = (new.copy(False), own["each_eye"], own["blinks"]) if described else None
 
     def degrees(self, samples: pd.DataFrame | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Gaze in degrees right of and below the screen centre; of one eye if given its table."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.recordings.assembly import SIDES, assemble, eye
+from aerogaze.recordings.cells import key
 from aerogaze.recordings.recording import Recording, Screen
 from aerogaze.recordings.tables import Table
 
@@ -20,7 +21,7 @@ def read_iview(table: Table) -> list[Recording]:
         numbers |= {f"{axis} {side}": f"{side[0]}por{axis}(px)?" for axis in "xy"}
         numbers[f"pupil {side}"] = f"{side[0]}(mapped|pupil)diametermm"
     rows = table.read(numbers, {"type": "type", "recording": "trial"}, time_unit="us")
-    rows = rows[rows["type"].str.upper() == "SMP"]
+    rows = rows[rows["type"].map(key) == "smp"]
 
     def header(label: str) -> str:
         line = re.search(rf"## *{re.escape(label)}:(.*)", "\n".join(table.above), re.IGNORECASE)

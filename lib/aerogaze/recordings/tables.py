@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -116,7 +117,7 @@ class _Body:
         for block in self.table.text.blocks(
             line - 1, "strict" if self.sheet else "backslashreplace"
         ):
-            block = block.replace("\0", "")
+            block = block.replace("\0", "") if "\0" in block else block
             if not block.endswith("\n"):
                 block = self._with_last_line_end(block, before, line)
             data = self._only_rows(block, line).encode()
@@ -160,8 +161,12 @@ class _Body:
             for found in list(re.finditer(f"\n{total}", block))[:12]:
                 at = line + block.count("\n", 0, found.start())
                 self.table.notes.append(f"Line {at} is a row of totals, and was left out.")
-        rest = "" if self.sheet else rf"|MSG[\s{cut}](?<!\n).*|# .*"
-        return re.sub(f"\n(?:{total}.*|(?:#|```)[^{cut}\n]*(?=\n){rest})", "\n", block)[1:]
+        others = f"{total}.*|(?:#|```)[^{cut}\n]*(?=\n)"
+        labels = [self.places.get(role) for role in ("person", "recording")]
+        if not self.sheet and 0 not in labels:  # someone's initials may be MSG
+            after_time = "" if 1 in labels else rf"(?:[\d.,]++{cut})?"
+            others += f"|{after_time}MSG[ {cut}].*|# .*"
+        return re.sub(f"\n(?:{others})", "\n", block)[1:]
 
     def _line_numbers(self, data: bytes, lines: pd.Index) -> pd.Index:
         """The line on which each row ends, since a quoted cell may take several."""
@@ -195,35 +200,47 @@ class _Body:
                 usecols=used,
                 index_col=False,
                 quoting=csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE,
-                skipinitialspace=True,
+                skipinitialspace=b" " in data,
                 skip_blank_lines=False,
                 keep_default_na=False,
                 low_memory=False,
                 **options,
             )
-            spilled = frame[str(width)].dropna().astype(str)
-            for row in spilled.index[spilled.str.strip() != ""][: not self.table.text.worksheet]:
-                raise InputError(
-                    f"Line {lines[row]} has more cells than the header's {width}. "
-                    f"A number or a text that holds {separator!r} needs quotation marks."
-                )
-            named = {role: frame[str(place)] for role, place in self.places.items()}
-            return pd.DataFrame(named, copy=False).set_axis(lines)
+            frame.index = lines
+            spilled = frame[str(width)]
+            for line, cell in () if self.table.text.worksheet else spilled.dropna().items():
+                if str(cell).strip():
+                    raise InputError(
+                        f"Line {line} has more cells than the header's {width}. "
+                        f"A number or a text that holds {separator!r} needs quotation marks."
+                    )
+            named = frame.take([used.index(place) for place in self.places.values()], axis=1)
+            return named.set_axis(list(self.places), axis=1)
 
         texts = {str(at): object for role, at in self.places.items() if role not in self.numbers}
         blanks = {str(self.places[role]): USUAL_BLANKS for role in self.numbers}
         commas = separator != "," and b"," in data
         for decimal in "" if self.sheet else ",." if commas else ".":
             rows = parsed(dtype=texts, na_values=blanks | {str(width): [""]}, decimal=decimal)
-            certain = all(_is_certain(rows[role], separator + decimal) for role in self.numbers)
-            if certain and rows[self.numbers[0]].notna().all():
+            values = [rows[role].to_numpy() for role in self.numbers]
+            certain = all(_is_certain(column, separator + decimal) for column in values)
+            untimed = certain and np.isnan(values[0])
+            if certain and not np.any(untimed):
                 return rows
+            # Beside a blank, integers are read as floats, which lose the digits of nanoseconds.
+            if certain and not (values[0] > 2**53).any():
+                return self._without_blanks(rows, untimed, data)
         rows = parsed(dtype=object, na_filter=False)
-        typed, padding = data.decode().split("\n"), f' \t\xa0"{separator}'
-        first = lines[-1] - len(typed) + 2
-        bare = rows.index[(rows == "").all(axis=1) | rows.iloc[:, 0].str.isspace()]
-        rows = rows.drop([line for line in bare.tolist() if not typed[line - first].strip(padding)])
+        rows = self._without_blanks(rows, rows.iloc[:, 0].str.strip() == "", data)
         return self._from_text(rows) if len(rows) else rows
+
+    def _without_blanks(self, rows: pd.DataFrame, suspects: Any, data: bytes) -> pd.DataFrame:
+        typed, padding = data.decode().split("\n"), f' \t\xa0"{self.table.separator}'
+        first = rows.index[-1] - len(typed) + 2
+        lines = rows.index[suspects].tolist()
+        # The last line of a quoted cell may look blank, but the line above it starts no row.
+        blank = [n for n in lines if not typed[n - first].strip(padding)]
+        return rows.drop([n for n in blank if n == first or n - 1 in rows.index])
 
     def _from_text(self, rows: pd.DataFrame) -> pd.DataFrame:
         values = rows.copy()
@@ -241,12 +258,12 @@ class _Body:
         return values
 
 
-def _is_certain(column: pd.Series, marks: str) -> bool:
+def _is_certain(column: np.ndarray, marks: str) -> bool:
     """Whether pandas read numbers, of which none could be thousands taken for a decimal."""
     if column.dtype.kind != "f" or marks in (",.", ";,"):
         return column.dtype.kind in "iuf"
-    size = column.abs()
-    small = size < size.max() / 10
+    size = np.abs(column[np.isfinite(column)])
+    small = size < size.max(initial=0) / 10
     return not (small & (size >= 1) & (size < 1000)).any() or (size[~small] % 1 > 0).any()
 
 
