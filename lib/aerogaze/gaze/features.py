@@ -8,7 +8,8 @@ import pandas as pd
 from pandas.api.typing import SeriesGroupBy
 
 from aerogaze.gaze.areas import OUTSIDE
-from aerogaze.gaze.cleaning import LOOK_AHEAD_S, sampling_step
+from aerogaze.gaze.cleaning import LOOK_AHEAD_S
+from aerogaze.gaze.clock import sampling_step
 from aerogaze.gaze.runs import run_sums, spread_runs
 from aerogaze.recordings import Screen
 

@@ -1,6 +1,7 @@
 """Unbroken runs in a row of flags."""
 
 import numpy as np
+from numba import njit
 
 
 def find_runs(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,3 +32,12 @@ def run_sums(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.nd
     """The sum of the values in each run."""
     total = np.concatenate([[0], np.cumsum(values)])
     return total[stops] - total[starts]
+
+
+@njit(cache=True)
+def run_means(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """The mean of the values in each run, which no value outside it can move by rounding."""
+    means = np.empty(starts.size, values.dtype)
+    for run in range(starts.size):
+        means[run] = values[starts[run] : stops[run]].mean()
+    return means
