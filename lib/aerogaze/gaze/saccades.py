@@ -11,20 +11,21 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from aerogaze.gaze.clock import ticks
+from aerogaze.gaze.clock import ticks, ticks_within
 from aerogaze.gaze.eyes import FASTEST_DEG_S, squared
 from aerogaze.gaze.runs import find_runs, flag_runs, run_means
-from aerogaze.gaze.steps import find_steps, step_noise
+from aerogaze.gaze.steps import find_steps, step_scores
 
 PEAK_OVER_NOISE, ONSET_OVER_NOISE = 4.4, 2.7
 LOWEST_PEAK_DEG_S, LOWEST_ONSET_DEG_S = 30.0, 15.0
 NOISIEST_DEG_S = 20.0  # in more noise than this, speed shows only the middle of a saccade
 SPEED_SPAN_S = 0.01
-NOISE_FROM_S, BURST_S = 10, 0.2
+NOISE_FROM_S = 10
+BURST_S, BURST_SHARE = 0.2, 0.6  # so brief a measure of noise is rough, so only a share counts
 SMALLEST_SACCADE_DEG = 0.5
+SMALL_SACCADE_S = 0.025
 WOBBLE_S = 0.04  # a smaller movement this soon after a saccade is the eye settling
-LEVEL_S = 0.1  # in noise, a saccade's two ends are means over this long
-BURST = 0.6
+LEVEL_S = 0.1  # a step's two ends are means over this long
 
 
 class Saccades(NamedTuple):
@@ -36,38 +37,48 @@ class Saccades(NamedTuple):
     landing: np.ndarray
 
 
-def find_saccades(gaze: np.ndarray, measured: np.ndarray, step: float) -> tuple[Saccades, np.ndarray]:
+def find_saccades(
+    gaze: np.ndarray, measured: np.ndarray, step: float
+) -> tuple[Saccades, np.ndarray]:
     """The saccades, and whether the eye is still from each sample to the next."""
     velocity, speed = _velocity(gaze, step)
-    second = ticks(1, step)
-    usual = _recent(speed, second, 0.5).repeat(second)[: speed.size]
-    noise = np.fmax(usual, _bursts(velocity, step))
-    fast = _fast_runs(gaze, velocity, speed, noise, step)
     known = ~np.isnan(speed)
-    still = known & ~flag_runs(fast[0], fast[1], speed.size)
+    usual, burst = _recent(speed, 1, 0.5, step, speed.size), _bursts(velocity, step)
+    noise = np.fmax(usual, BURST_SHARE * burst)
+    noisy = (noise > NOISIEST_DEG_S) & (burst > NOISIEST_DEG_S / 2)  # pursuit is fast but smooth
+    peak = np.fmax(PEAK_OVER_NOISE * noise, LOWEST_PEAK_DEG_S)
+    onset = np.fmax(ONSET_OVER_NOISE * noise, LOWEST_ONSET_DEG_S)
+    begin, end, starts, stops = _fast_runs(gaze, velocity, speed, onset, peak, noisy)
+    still = known & ~flag_runs(begin, end, speed.size)
 
-    scores, block = step_noise(gaze, measured, step)
-    per_second = ticks(1, block * step)
-    variance = _recent(scores, per_second, 0.4) / -np.log(0.6)
-    slow = find_steps(gaze, measured, *find_runs(still), variance, per_second * block, noise, usual, step)
-    still &= ~flag_runs(slow[0], slow[1], speed.size)
+    scores, block = step_scores(gaze, measured, step)
+    # Scores of noise are exponential, and their lower part is free of saccades.
+    variance = _recent(scores, block, 0.4, step, speed.size) / -np.log(1 - 0.4)
+    variance *= (noise / np.fmax(usual, 1e-9)) ** 2
+    hidden = np.where(noisy, np.inf, peak * max(2 * step, SMALL_SACCADE_S))
+    first, last = find_steps(gaze, measured, *find_runs(still), variance, hidden, step)
+    still &= ~flag_runs(first, last, speed.size)
+    before, after = _levels(gaze, still, first, last, ticks(LEVEL_S, step))
 
-    # A step's ends are means, which stop short of the next movement or loss.
-    level = ticks(LEVEL_S, step)
-    moving = np.flatnonzero(np.pad(~still, 1, constant_values=True))
-    earliest = np.maximum(moving[np.searchsorted(moving, slow[0] + 1) - 1], slow[0] - level)
-    latest = np.minimum(moving[np.searchsorted(moving, slow[1] + 1)], slow[1] + level)
-    takeoff = np.append(gaze[fast[2]], run_means(gaze, earliest, slow[0] + 1))
-    landing = np.append(gaze[fast[3]], run_means(gaze, slow[1], latest))
-    size = np.append(np.abs(gaze[fast[1]] - gaze[fast[0]]), np.abs(landing - takeoff)[fast.shape[1] :])
-    runs = np.hstack([fast, np.vstack([slow, slow])])
-    order = np.argsort(runs[0], kind="stable")
-    (begin, end, starts, stops), size = runs[:, order], size[order]
-
+    order = np.argsort(np.append(begin, first))
+    size = np.abs(np.append(gaze[end] - gaze[begin], after - before))[order]
+    pairs = (starts, first), (stops, last), (gaze[starts], before), (gaze[stops], after)
+    saccades = [np.append(*pair)[order] for pair in pairs]
+    begin, end = np.append(begin, first)[order], np.append(end, last)[order]
     beside = np.pad(known, 1, constant_values=True)
     real = beside[begin] & beside[end + 1] & (size <= FASTEST_DEG_S * (end - begin) * step)
-    real[1:] &= ((begin[1:] - end[:-1]) * step > WOBBLE_S * 1.005) | (size[1:] > size[:-1])
-    return Saccades(starts[real], stops[real], takeoff[order][real], landing[order][real]), still
+    real[1:] &= (begin[1:] - end[:-1] > ticks_within(WOBBLE_S, step)) | (size[1:] > size[:-1])
+    return Saccades(*(column[real] for column in saccades)), still
+
+
+def _levels(
+    gaze: np.ndarray, still: np.ndarray, first: np.ndarray, last: np.ndarray, span: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean gaze before and after each step, short of any other movement or loss."""
+    breaks = np.flatnonzero(np.pad(~still, 1, constant_values=True))
+    earliest = np.maximum(breaks[np.searchsorted(breaks, first + 1) - 1], first - span)
+    latest = np.minimum(breaks[np.searchsorted(breaks, last + 1)], last + span)
+    return run_means(gaze, earliest, first + 1), run_means(gaze, last, latest)
 
 
 @njit(cache=True)
@@ -88,27 +99,31 @@ def _velocity(gaze: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
     return velocity, speed
 
 
-def _recent(values: np.ndarray, per_second: int, quantile: float) -> np.ndarray:
-    """For each second, a quantile of the ten before it. The first second uses its own."""
+def _recent(values: np.ndarray, block: int, quantile: float, step: float, size: int) -> np.ndarray:
+    """For each of `size` samples, a quantile of the ten seconds before. The first uses its own.
+
+    There is one value for each `block` samples.
+    """
+    per_second = max(1, ticks_within(1, block * step))
     seconds = np.append(values, np.full(per_second - values.size % per_second, np.nan))
     ordered = seconds.reshape(-1, per_second)
     ordered.sort()
     rank = (np.isfinite(ordered).sum(axis=1) * quantile).astype(int)
     each = pd.Series(ordered[np.arange(rank.size), rank])
     level = each.rolling(NOISE_FROM_S, min_periods=1).median().ffill()
-    return level.shift().fillna(level).to_numpy()
+    return level.shift().fillna(level).to_numpy().repeat(per_second * block)[:size]
 
 
 @njit(cache=True)
 def _bursts(velocity: np.ndarray, step: float) -> np.ndarray:
-    """A low estimate of the noise's median speed just before or after each step, whichever is more.
+    """The noise's median speed just before or just after each step, whichever is more.
 
     It comes from changes of velocity, which pursuit lacks, and from the least of three changes
     50 ms apart, which one saccade cannot raise.
     """
-    lag, apart, span = ticks(SPEED_SPAN_S, step), ticks(0.05, step), max(ticks(BURST_S, step), 10)
+    lag, apart, span = ticks(SPEED_SPAN_S, step), ticks(0.05, step), ticks(BURST_S, step)
     size = velocity.size
-    change, total, out = np.zeros(size), np.zeros(size + 1), np.empty(size)
+    change, total = np.zeros(size), np.zeros(size + 1)
     for tick in range(lag, size):
         value = squared(velocity[tick] - velocity[tick - lag])
         change[tick] = value if value > 0 else 0
@@ -118,28 +133,32 @@ def _bursts(velocity: np.ndarray, step: float) -> np.ndarray:
     for tick in range(size):
         before = total[tick] - total[max(tick - span, 0)]
         after = total[min(tick + span, size)] - total[tick]
-        out[tick] = BURST * np.sqrt(max(before, after) * (np.log(2) / span))
-    return out
+        change[tick] = np.sqrt(max(before, after) * (np.log(2) / span))
+    return change
 
 
 @njit(cache=True)
 def _fast_runs(
-    gaze: np.ndarray, velocity: np.ndarray, speed: np.ndarray, noise: np.ndarray, step: float
+    gaze: np.ndarray,
+    velocity: np.ndarray,
+    speed: np.ndarray,
+    onset: np.ndarray,
+    peak: np.ndarray,
+    noisy: np.ndarray,
 ) -> np.ndarray:
     """The start and stop of each fast movement, and of its outward part: without overshoot."""
     found, stop = [(0, 0, 0, 0)], 0
     for start in range(speed.size):
         if start < stop:
             continue
-        stop, peak, peaked = start, start, False
-        while stop < speed.size and speed[stop] > max(ONSET_OVER_NOISE * noise[stop], LOWEST_ONSET_DEG_S):
-            peaked |= speed[stop] > max(PEAK_OVER_NOISE * noise[stop], LOWEST_PEAK_DEG_S)
-            peak = stop if speed[stop] > speed[peak] else peak
+        stop = fastest = start
+        while stop < speed.size and speed[stop] > onset[stop]:
+            fastest = stop if speed[stop] > speed[fastest] else fastest
             stop += 1
-        if not peaked or noise[start] > NOISIEST_DEG_S:
+        if not speed[fastest] > peak[fastest] or noisy[fastest]:
             continue
         if squared(gaze[stop] - gaze[start]) >= SMALLEST_SACCADE_DEG**2:
-            first, last, heading = peak, peak + 1, np.conj(velocity[peak])
+            first, last, heading = fastest, fastest + 1, np.conj(velocity[fastest])
             while first > start and (velocity[first - 1] * heading).real > 0:
                 first -= 1
             while last < stop and (velocity[last] * heading).real > 0:

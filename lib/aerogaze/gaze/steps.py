@@ -10,16 +10,16 @@ from aerogaze.gaze.clock import ticks
 from aerogaze.gaze.eyes import squared
 
 STEP_OVER_NOISE = 9.0  # the fall in squared error that a step must bring, in variances of x + iy
-SMALLEST_STEP_DEG = 0.7
+SMALLEST_STEP_DEG = 0.8
 BEHIND_S, AHEAD_S, HOP_S = 0.7, 0.3, 0.1
 BLOCK_S = 0.03  # noise is measured on means over this long, since trackers smooth their samples
 GRAIN_S = 0.004  # a step's ends are sought no more finely than this
 BRIEFEST_S = 0.015
-QUIET=6.8
+RUN_UP_S = 0.04
 
 
 @njit(cache=True)
-def step_noise(gaze: np.ndarray, measured: np.ndarray, step: float) -> tuple[np.ndarray, int]:
+def step_scores(gaze: np.ndarray, measured: np.ndarray, step: float) -> tuple[np.ndarray, int]:
     """The score of a step between each short block of samples and the next; the block's size."""
     block = ticks(BLOCK_S, step)
     scores, last, behind = np.full(gaze.size // block, np.nan), 0j, 0
@@ -43,12 +43,13 @@ def find_steps(
     starts: np.ndarray,
     stops: np.ndarray,
     variance: np.ndarray,
-    second: int,
-    noise: np.ndarray,
-    usual: np.ndarray,
+    hidden: np.ndarray,
     step: float,
 ) -> np.ndarray:
-    """The first and last sample of each step inside the still runs."""
+    """The first and last sample of each step inside the runs where speed shows no movement.
+
+    `hidden` is the size of the largest saccade that speed could have missed at each sample.
+    """
     behind, ahead, hop = ticks(BEHIND_S, step), ticks(AHEAD_S, step), ticks(HOP_S, step)
     found = [(0, 0)]
     for run in range(starts.size):
@@ -56,26 +57,23 @@ def find_steps(
         now = begin + ahead - hop
         while begin < end - 1:
             now = min(now + hop, end)
-            low, high, earliest = max(begin, now - behind), now, now - ahead
-            at = min(max(begin, earliest), end - 2)
-            level = variance[min(at // second, variance.size - 1)]
-            raised = (noise[at:now - 1].max() / usual[at]) ** 2 if usual[at] > 0 and now - 1 > at else 1.0
-            least = STEP_OVER_NOISE * level * raised
-            first = last = -1
-            if noise[at] * max(step,.01)/.01 <= QUIET: least = np.inf
+            low, high, earliest = max(begin, now - behind), now, max(begin, now - ahead)
+            middle, first, last = min((earliest + now) // 2, end - 2), -1, -1
+            least = STEP_OVER_NOISE * variance[middle]
             # The best step may not be the first, so look again before it.
-            while True:
-                split = _best_split(gaze, measured, low, high, earliest, least)
+            while hidden[middle] > SMALLEST_STEP_DEG:
+                split, size = _best_split(gaze, measured, low, high, earliest, least)
                 if not split:
                     break
                 start, stop = _ramp(gaze, low, split, high, step)
                 too_new = now < end and split > now - hop
-                if not too_new and (first < 0 or first - stop > ticks(0.04, step)):
+                its_run_up = first >= 0 and first - stop <= ticks(RUN_UP_S, step)
+                if size <= hidden[split - 1] and not too_new and not its_run_up:
                     first, last = start, stop
                 high = start + 1
             if first >= 0:
                 found.append((first, last))
-                begin, now = last, max(now - hop, min(last + 1, end))
+                begin, now = last, max(now - hop, last + 1)
             elif now == end:
                 break
     return np.array(found)[1:].T
@@ -84,8 +82,8 @@ def find_steps(
 @njit(cache=True)
 def _best_split(
     gaze: np.ndarray, measured: np.ndarray, low: int, high: int, earliest: int, least: float
-) -> int:
-    """The first sample after the best step in low:high, or 0 if noise or a glide explains it."""
+) -> tuple[int, float]:
+    """The first sample after the best step, and its size. Zeros if noise or a glide explains it."""
     total, count = 0j, 0
     for tick in range(low, high):
         if measured[tick]:
@@ -100,9 +98,9 @@ def _best_split(
                     best, split = squared(excess) / weight, tick
                     size = best / weight
             excess, before = excess + gaze[tick] - mean, before + 1
-    if size < SMALLEST_STEP_DEG**2:
-        return 0
-    return split if best >= _glide(gaze[low:high], measured[low:high], mean, count) else 0
+    if size < SMALLEST_STEP_DEG**2 or best < _glide(gaze[low:high], measured[low:high], mean, count):
+        return 0, 0.0
+    return split, np.sqrt(size)
 
 
 @njit(cache=True)
