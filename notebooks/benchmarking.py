@@ -4,6 +4,7 @@ Run as a script, it copies reports/results/benchmarks.csv into the table of docs
 """
 
 import itertools
+import json
 import multiprocessing
 import os
 import platform
@@ -16,7 +17,7 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from contextlib import chdir, suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -34,6 +35,7 @@ from aerogaze.gaze import clean, detect_events, window_features
 from aerogaze.markov import HSMM, Durations
 from aerogaze.mining import mine
 from aerogaze.paths import project_root
+from aerogaze.recordings import read
 from aerogaze.study.radar import radar_windows
 from aerogaze.study.run import PROFILES, Run
 
@@ -282,6 +284,125 @@ def preprocessing(minutes, seed):
         return timed(preprocess)[0], timed(lambda: pd.read_csv(path))[0]
 
 
+def exports(minutes, seed, folder):
+    """One simulated recording, written with each format's columns. Gives the paths by name."""
+    samples = simulate_radar(0, minutes, seed=seed).recording.samples.round(3)
+    time, x, y, pupil = (samples[name] for name in ("time", "x", "y", "pupil"))
+    ms, seen = (1000 * time).round().astype(int), x.notna() * 1
+    u, v = (x / SCREEN.width_px).round(5).fillna(0), (y / SCREEN.height_px).round(5).fillna(0)
+
+    def eyes(*names, lost=np.nan):
+        pairs = zip(names, (x, y, pupil), strict=True)
+        return {n.format(s, s[0]): c.fillna(lost) for n, c in pairs for s in ("Left", "Right")}
+
+    plain = {"time": time, "x": x, "y": y, "pupil": pupil}
+    tables = {
+        "plain.csv": plain,
+        "plain, UTF-16.csv": plain,
+        "plain, a twentieth of it.xlsx": {name: c[: len(c) // 20] for name, c in plain.items()},
+        "smi_iview.tsv": {"Time": 1000 * ms, "Type": "SMP", "Trial": 1}
+        | eyes("{1} POR X [px]", "{1} POR Y [px]", "{1} Mapped Diameter [mm]", lost=0),
+        "smi_begaze.tsv": {"RecordingTime [ms]": ms, "Participant": "P1"}
+        | {f"Category {s}": np.where(seen, "Fixation", "Blink") for s in ("Left", "Right")}
+        | eyes(*(f"Point of Regard {{}} {a} [px]" for a in "XY"), "Pupil Diameter {} [mm]", lost=0),
+        "tobii_studio.tsv": {"Timestamp": ms, "GazePointX": x.fillna(0), "GazePointY": y.fillna(0)}
+        | {f"Validity{side}": 4 - 4 * seen for side in ("Left", "Right")}
+        | eyes("GazePointX{}", "GazePointY{}", "Pupil{}", lost=-1),
+        "pygaze_tobii.tsv": {
+            "TimeStamp": ms,
+            "GazePointX": x.fillna(-1),
+            "GazePointY": y.fillna(-1),
+        }
+        | {f"Validity{side}": seen for side in ("Left", "Right")}
+        | eyes("GazePointX{}", "GazePointY{}", "PupilSize{}", lost=-1),
+        "tobii_pro_lab.tsv": {"Recording timestamp [ms]": ms, "Sensor": "Eye Tracker"}
+        | {"Gaze point X": x, "Gaze point Y": y}
+        | eyes("Gaze point {} X", "Gaze point {} Y", "Pupil diameter {}"),
+        "pupil_core.csv": {"gaze_timestamp": time, "confidence": seen, "norm_pos_x": u}
+        | {"norm_pos_y": v, "base_data": time.map("{0}-0 {0}-1".format)},
+        "pupil_neon.csv": {"recording id": "a", "timestamp [ns]": 17 * 10**17 + 10**6 * ms}
+        | {"gaze x [px]": x.fillna(0), "gaze y [px]": y.fillna(0), "worn": seen},
+        "gazepoint.csv": {"TIME": time, "BPOGX": u, "BPOGY": v, "BPOGV": seen, "LPMM": pupil},
+        "bids_physio.tsv.gz": plain,
+    }
+    paths = {file.split(".")[0].removesuffix("_physio"): folder / file for file in tables}
+    for path, columns in zip(paths.values(), tables.values(), strict=True):
+        if path.suffix == ".xlsx":
+            pd.DataFrame(columns).to_excel(path, index=False)
+        else:
+            pd.DataFrame(columns).to_csv(path, index=False, **_dialect(path))
+    about = {"Columns": ["timestamp", "x_coordinate", "y_coordinate", "pupil_size"]}
+    (folder / "bids_physio.json").write_text(json.dumps(about | {"x_coordinate": {"Units": "px"}}))
+
+    lines = ["** CONVERTED FROM a.edf", "START\t0 \tLEFT\tSAMPLES\tEVENTS"]
+    lines += ["SAMPLES\tGAZE\tLEFT\tRATE\t 100.00\tTRACKING\tCR\tFILTER\t2"]
+    for t, *values in zip(ms, x, y, 300 * pupil.fillna(0), strict=True):
+        cells = "\t".join(f"{value:7.1f}" for value in values).replace("nan", "  .")
+        lines.append(f"{t}\t{cells}\t...")
+        if t % 300 == 0:
+            lines.append(f"SFIX L   {t}")
+    (folder / "eyelink.asc").write_text("\n".join([*lines, f"END\t{t} \tSAMPLES\tEVENTS\n"]))
+    return paths | {"eyelink": folder / "eyelink.asc"}
+
+
+def _dialect(path):
+    return {
+        "sep": "," if path.suffix == ".csv" else "\t",
+        "encoding": "utf-16" if "UTF-16" in path.name else "utf-8",
+    } | ({"header": None} if path.suffix == ".gz" else {})
+
+
+def reading(path):
+    """Seconds for `read`, and for pandas to parse the file with no checks."""
+    ours, (recording,) = timed(lambda: read(path), 3)
+    if not path.name.startswith(recording.format):
+        raise ValueError(f"{path.name} was read as {recording.format}")
+    if path.suffix == ".xlsx":
+        return ours, timed(lambda: pd.read_excel(path), 3)[0]
+    return ours, timed(lambda: pd.read_csv(path, **_dialect(path)), 3)[0]
+
+
+_PYMOVEMENTS = """
+import sys, time, warnings
+import pymovements as pm
+warnings.simplefilter("ignore")
+path, (width, height, *mm) = sys.argv[1], map(float, sys.argv[2:])
+seconds = []
+for _ in range(5):
+    screen = pm.Experiment(int(width), int(height), *(n / 10 for n in mm), "upper left", 100)
+    started = time.process_time()
+    if path.endswith(".asc"):
+        gaze = pm.gaze.from_asc(path, experiment=screen)
+    else:
+        gaze = pm.gaze.from_csv(
+            path, screen, time_column="time", time_unit="s", pixel_columns=["x", "y"]
+        )
+    gaze.pix2deg()
+    gaze.pos2vel()
+    gaze.detect("ivt")
+    gaze.detect("microsaccades")
+    seconds.append(time.process_time() - started)
+print(min(seconds), len(gaze.samples), gaze.samples["pixel"].list.get(0).fill_nan(None).mean())
+"""
+
+
+def file_to_events(path):
+    """Seconds for us and for pymovements. Its detectors differ: it agrees if it read our samples.
+
+    It runs in a process of its own, from a folder of its own, since it brings pyarrow.
+    """
+    ours = timed(lambda: detect_events(clean(read(path, SCREEN)[0])))[0]
+    folder = project_root() / os.environ.get("AEROGAZE_PEERS", "build/peers")
+    if not (folder / "pymovements").exists():
+        return ours, *NOT_RUN
+    threads = dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    command = [sys.executable, "-c", _PYMOVEMENTS, path, *map(str, astuple(SCREEN))]
+    said = subprocess.check_output(command, env=os.environ | threads | {"PYTHONPATH": str(folder)})
+    seconds, *theirs = map(float, said.split())
+    x = read(path)[0].samples["x"]
+    return ours, seconds, np.allclose(theirs, [len(x), x.mean()])
+
+
 def training_step(batches, seed):
     """Seconds a step for our CNN-LSTM and for plain ``model.fit``, and whether they agree."""
     keras, rng = import_keras(), np.random.default_rng(seed)
@@ -362,7 +483,7 @@ def many_recordings(counts, minutes, seed):
 
 
 def row(name, work, ours, against, theirs, agrees=None, *, least=None, most=None, unit="s"):
-    """One result. With ``most``, the ratio is ours over theirs; otherwise it is the speed-up."""
+    """One result. With ``most`` (0 for no target) the ratio is our cost; else it is a speed-up."""
     ratio = theirs / ours if most is None else ours / theirs
     target = f"at least {least}×" if least else f"at most {most}×" if most else ""
     met = ratio >= least if least else ratio <= most if most else None

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from prefixspan import PrefixSpan
 
-from aerogaze.mining import TooManyPatterns, count_support, mine
+from aerogaze.mining import TooManyPatterns, count_support, cspade, mine
 
 SPANS = ("min_gap", "max_gap", "max_window")
 
@@ -171,6 +171,19 @@ def test_an_exploding_search_stops_and_says_what_to_tighten():
     assert len(mine(from_strings("AB"), 1, max_patterns=3)) == 3
 
 
+def test_patterns_too_long_for_memory_are_refused(monkeypatch):
+    stare = from_strings("A" * 30_000, "A" * 30_000)
+    with pytest.raises(TooManyPatterns, match=r"too long.*max_length"):
+        mine(stare, 2)
+    assert len(mine(stare, 2, max_length=500)) == 500
+    # Seven patterns with twelve items in all, and none of them long.
+    monkeypatch.setattr(cspade, "MAX_ITEMS_IN_RESULT", 12)
+    assert len(mine(from_strings("ABC"), 1)) == 7
+    monkeypatch.setattr(cspade, "MAX_ITEMS_IN_RESULT", 11)
+    with pytest.raises(TooManyPatterns, match="too long"):
+        mine(from_strings("ABC"), 1)
+
+
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
@@ -179,6 +192,8 @@ def test_an_exploding_search_stops_and_says_what_to_tighten():
         (lambda e: e.assign(time="noon"), {}, "finite numbers"),
         (lambda e: e.assign(item=None), {}, "missing"),
         (lambda e: e.assign(item=["A", 1, "B"]), {}, "one kind"),
+        (lambda e: e.assign(item=[["A", "B"], ["C"], []]), {}, r"explode\('item'\)"),
+        (lambda e: e.assign(sequence=[[1], [1], [1]]), {}, "'sequence' must hold one value"),
         (lambda e: e.assign(leg=[0, 1, 1]), {"classes": "leg"}, "exactly one value"),
         (lambda e: e, {"min_support": 0}, "min_support"),
         (lambda e: e, {"min_support": 2.0}, "min_support"),

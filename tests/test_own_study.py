@@ -1,8 +1,10 @@
 """A user's study file, sheets, saved models and report, and `aerogaze new`."""
 
+import datetime
 import shutil
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -103,6 +105,7 @@ def test_a_mistake_in_the_study_file_names_the_key_and_the_fix(folder, old, new,
         ("Zoë,2.5", "Zoe,2.5", "Line 3: 'Zoe' fits no recording. Did you mean 'Zoë'"),
         ("Zoë,2.5", ",2.5", "Line 3: An unnamed row fits 2"),
         ("2.5", "0:02", "Line 3 has '0:02'"),
+        ("2.5", "2025-01-06 10:00:00", "Line 3 has '2025"),
         ("2.5", "", "Line 3: '' is no onset"),
         (",0,", ",9000,", "after its recording's end"),
         ("onset", "when", "needs the columns"),
@@ -113,10 +116,38 @@ def test_a_mistake_in_a_sheet_names_its_line(folder, old, new, message):
         measured(folder, phases_csv=PHASES.replace(old, new))
 
 
-def test_a_sheet_in_a_windows_encoding_is_refused_not_misread(folder):
-    (folder / "phases.csv").write_text(PHASES, "cp1252")
-    with pytest.raises(InputError, match="CSV UTF-8"):
-        measured(folder)
+@pytest.mark.parametrize("saved", ["cp1252", "utf-16", "clock times", "workbook"])
+def test_a_sheet_reads_the_same_in_any_encoding_or_as_a_workbook(folder, saved):
+    expected, study = measured(folder).sheets["phases"], STUDY
+    if saved == "workbook":
+        onsets = [0, datetime.time(0, 0, 2, 500_000), datetime.timedelta(0)]
+        book = openpyxl.Workbook()
+        for row in [
+            ("person", "onset", "phase"),
+            *zip(["Zoë", "Zoë", "007"], onsets, ["climb", "cruise", "cruise"], strict=True),
+        ]:
+            book.active.append(row)
+        book.save(folder / "phases.xlsx")
+        (folder / "phases.csv").unlink()
+        study = STUDY.replace("phases.csv", "phases.xlsx")
+    elif saved == "clock times":
+        text = PHASES.replace("onset", "onset_ms").replace("2.5", "00:00:02.5")
+        (folder / "phases.csv").write_text(text, "utf-8")
+    else:
+        (folder / "phases.csv").write_text(PHASES, saved)
+    (folder / "study.toml").write_text(study, saved if saved[-1].isdigit() else "utf-8")
+    pd.testing.assert_frame_equal(measured(folder).sheets["phases"], expected, check_dtype=False)
+
+
+def test_the_study_screen_only_fills_what_a_file_lacks(folder):
+    rows = "".join(f"{5_000_000 * n},{955 + n % 2},600,10\n" for n in range(400))
+    neon = "timestamp [ns],gaze x [px],gaze y [px],azimuth [deg]\n" + rows
+    data = measured(folder, neon_csv=neon)
+    assert [data.screens[name].width_px for name in ("neon.csv", "007.csv")] == [1600, 1000]
+    assert "own geometry" in " ".join(data.notes["neon.csv"])
+    own_screen = "screen = { width_px = 1500, height_px = 1200, width_deg = 90, height_deg = 70 }"
+    data = measured(folder, study_toml=STUDY.replace("[areas]", f"{own_screen}\n[areas]"))
+    assert data.screens["neon.csv"].width_px == 1500
 
 
 def test_perception_labels_cover_a_span_or_the_nearest_dwell(folder):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -92,6 +93,27 @@ P1|22||1|520|420.75|3|0|0
 9000||||
 13000||520|420.75|3
 """,  # noqa: E501
+    "pygaze_tobii": """display resolution: 1000x800
+TimeStamp|Event|ValidityLeft|ValidityRight|GazePointX|GazePointY|PupilSizeLeft|PupilValidityLeft
+10||1|1|500.5|400|3.5|1
+12|start_trial 1
+14||1|0|1200.25|410|3.25|1
+18||0|0|-1|-1|-1|0
+22||1|1|520|420.75|3|1
+""",
+    "tobii_pro_lab glasses": """Recording timestamp [ms]|Sensor|Gaze point X [MCS px]|Gaze point Y [MCS px]|Pupil diameter left [mm]
+0|Eye Tracker|500.5|400|3.5
+1|Gyroscope
+4|Eye Tracker|1200.25|410|3.25
+8|Eye Tracker|||
+12|Eye Tracker|520|420.75|3
+""",  # noqa: E501
+    "eyelink with -miss": """START|100 |LEFT|SAMPLES
+100|  500.5|  400.0|    3.5|...
+104| 1200.25|  410.0|    3.25|...
+108|  777.0|  777.0|    0.0|...
+112|  520.0|  420.75|    3.0|...
+""",
     "eyelink": """** CONVERTED FROM a.edf
 MSG|90 DISPLAY_COORDS = 0 0 999 799
    12  34  56  78
@@ -147,6 +169,17 @@ SAME = {
     "row of units": lambda text: text.replace("pupil\n", "pupil\nms,px,px,mm\n"),
     "words for loss": lambda text: text.replace("8,,,", "8,n/a,#DIV/0!,NaN"),
     "zeros for loss": lambda text: text.replace("8,,,", "8,0,0,0"),
+    "a code for loss": lambda text: text.replace("8,,,", "8,-32768,400,"),
+    "any code with no pupil": lambda text: text.replace("8,,,", "8,2000,2000,0"),
+    "messages": lambda text: text.replace("\n8,", "\nMSG,5,trial 1,a,b\n6,MSG trial 2\n8,"),
+    "a remark of two lines": lambda text: text.replace("l\n", "l,note\n").replace(
+        "3.5", '3.5,"a\n"'
+    ),
+    "clock times": lambda text: re.sub(r"\n(\d+)", lambda n: f"\n00:01:30.{n[1]:0>3}", text),
+    "times past midnight": lambda text: re.sub(
+        r"\n([1-9]\d*)", lambda n: f"\n0:00:00.{int(n[1]) - 4:03}", text
+    ).replace("\n0,", "\n23:59:59.996,"),
+    "dates": lambda text: re.sub(r"\n(\d+)", lambda n: f"\n2025-01-06T10:00:00.{n[1]:0>3}Z", text),
     "cut off": lambda text: text + "16,53",
 }
 REFUSED = {
@@ -162,6 +195,12 @@ REFUSED = {
     "time_ms;x;y\n0;900;400\n4;1.200;400\n": "Line 3 has '1.200'.*thousands",
     PLAIN.replace("\n4,", "\n4 ms,"): "Line 3 has '4 ms'",
     PLAIN.replace("\n4,", '\n"4,'): "Line 3 opens a quotation mark",
+    PLAIN.replace("\n4,", "\n01:30,"): "Line 3 has '01:30'.*hours:minutes:seconds",
+    "time_ms,x,y,valid\n0,500,400,1\n4,500,400,kanske\n": "Line 3 has 'kanske' for valid",
+    "time_ms,x,y,confidence\n0,500,400,5\n": "scale is not to 1 or to 100",
+    "time_s,x,y\n" + "10:00:00,500,400\n" * 30 + "10:00:01,500,400\n" * 30: "rounded",
+    "TIME,FPOGID,BPOGX,BPOGY,BPOGV\n1,1,.5,.5,1\n2,2,.5,.5,1\n3,3,.5,.5,1\n": "each fixation",
+    "START|1 |LEFT\nSFIX L 1\n1|  5.0|  6.0|  7.0\n2|  5.0\n": "Line 4 is not a time",
     "time,x,gaze_x,y\n0,1,2,3\n": "could be x",
     "time,x,y\n0,500,400\n250,500,400\n": "time_unit",
     "time_s,x,y\n0,5,-4\n0.01,5,-4\n": "gaze_unit",
@@ -196,6 +235,13 @@ def test_each_export_gives_the_same_samples(write, kind, line_end):
 
 
 @pytest.mark.parametrize("kind", EXPORTS)
+def test_each_export_in_utf_16_and_in_small_blocks(write, kind, monkeypatch):
+    path = write(EXPORTS[kind].lstrip("\ufeff"), encoding="utf-16")
+    monkeypatch.setattr(files, "BLOCK", 7)
+    assert_samples(read(path))
+
+
+@pytest.mark.parametrize("kind", EXPORTS)
 def test_a_file_cut_anywhere_gives_a_start_of_it_or_a_message(write, kind):
     text = EXPORTS[kind]
     for length in range(len(text) - 1, 0, -7):
@@ -209,7 +255,9 @@ def test_a_file_cut_anywhere_gives_a_start_of_it_or_a_message(write, kind):
 
 
 @pytest.mark.parametrize("saved", SAME)
-def test_a_table_reads_the_same_however_it_was_saved(write, saved):
+@pytest.mark.parametrize("block", [3, 10_000])
+def test_a_table_reads_the_same_however_it_was_saved(write, saved, block, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK", block)
     assert_samples(read(write(SAME[saved](PLAIN))))
 
 
@@ -242,11 +290,6 @@ def test_a_file_too_large_for_memory_is_refused_before_it_is_parsed(write, monke
     monkeypatch.setattr(files, "BYTES_PER_ROW", 10**18)
     with pytest.raises(InputError, match="memory holds"):
         read(write("not even a table\n"))
-
-
-def test_chunks_join_up(write, monkeypatch):
-    monkeypatch.setattr(files, "BLOCK", 25)
-    assert_samples(read(write(PLAIN)))
 
 
 def test_columns_names_other_columns_and_units(write):

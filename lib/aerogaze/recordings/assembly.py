@@ -22,7 +22,7 @@ def eye(x: pd.Series, y: pd.Series, pupil: Any = np.nan, lost: Any = False) -> p
     values = np.empty((3, len(x)))
     values[0], values[1], values[2] = x, y, pupil
     sizes = np.abs(values[:2])
-    valid = (sizes < CODES[0]).all(axis=0)
+    valid = (sizes[0] < CODES[0]) & (sizes[1] < CODES[0])
     odd = sizes[:, ~valid]
     valid[~valid] = ((odd < NOT_A_POSITION) & ~np.isin(odd, CODES)).all(axis=0)
     values[:2, ~valid | np.asarray(lost)] = np.nan
@@ -100,7 +100,7 @@ def assemble(
     if not timed.any():
         raise InputError("It holds no gaze samples. Export the raw samples, not only the events.")
     if not timed.all():
-        first = rows.index[timed.argmin()]
+        first = rows.index[~timed][0]
         notes = [*notes, f"Rows with no time, first on line {first}, were left out."]
     recordings = []
     for label, person, labelled in _labelled(rows, np.flatnonzero(timed)):
@@ -115,7 +115,7 @@ def assemble(
             if backward := (steps < 0).sum():
                 order = time.argsort(kind="stable")
                 at, time = at[order], time[order]
-            whole = len(at) == len(rows) and not backward
+            whole = len(at) == len(rows) and at[0] == 0 and not backward
             part_of = samples if whole else samples.take(at)
             ordered = pd.DataFrame({"time": time, **part_of}, part_of.index, copy=False)  # type: ignore[dict-item]
             sorted_note = [f"Time steps backward {backward} times; sorted."] * bool(backward)
@@ -127,10 +127,7 @@ def assemble(
                     time_restarts=tangled,
                     messages=tuple((float(t - start) / per_second, m) for t, m in messages),
                     notes=(*notes, *said, *sorted_note),
-                    each_eye={
-                        name: ordered[["time"]].join(one, how="inner").reset_index(drop=True)
-                        for name, one in apart.items()
-                    },
+                    each_eye={name: _rows_of(one, ordered) for name, one in apart.items()},
                     blinks=_marked(time, rows["blink"].to_numpy()[at]) if "blink" in rows else None,
                     **facts,
                 )
@@ -163,6 +160,13 @@ def _combine(
     return samples, apart if all(one.notna().any(axis=None) for one in apart.values()) else {}
 
 
+def _rows_of(one: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
+    """An eye's rows among these samples, with their times."""
+    at = one.index.get_indexer(samples.index)
+    columns = {name: one[name].to_numpy()[at[at >= 0]] for name in one}
+    return pd.DataFrame({"time": samples["time"].to_numpy()[at >= 0]} | columns, copy=False)
+
+
 def _labelled(rows: pd.DataFrame, at: np.ndarray) -> Iterator[tuple[list[str], str, np.ndarray]]:
     """The labels that set each group of these rows apart, its person, and its row numbers."""
     labels = {}
@@ -177,8 +181,10 @@ def _labelled(rows: pd.DataFrame, at: np.ndarray) -> Iterator[tuple[list[str], s
             )
     named = pd.DataFrame(labels)
     varying = [name for name in labels if named[name].nunique() > 1]
-    groups = named.groupby(varying, observed=True).indices.values() if varying else [slice(None)]
-    for group in sorted(groups, key=lambda group: at[group][0]):  # type: ignore[index]
+    groups: Any = (
+        named.groupby(varying, observed=True).indices.values() if varying else [slice(None)]
+    )
+    for group in sorted(groups, key=lambda group: at[group][0]):
         first = {name: str(column[group][0]) for name, column in labels.items()}
         yield [first[name] for name in varying], first.get("person", ""), at[group]
 

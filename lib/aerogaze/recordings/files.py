@@ -20,7 +20,7 @@ from aerogaze.recordings.recording import InputError
 LONGEST_LINE = BLOCK = 4_000_000  # characters
 LARGEST_WORKBOOK = 4 * 10**9  # bytes when unpacked: a full worksheet of a hundred columns
 HEAD_LINES = 1000
-BYTES_PER_ROW = 250  # the memory that reading takes at its peak, with a margin
+BYTES_PER_ROW = 250  # the memory that reading two eyes takes at its peak
 SAVE_AS_TEXT = 'In a spreadsheet, save it as .xlsx or "CSV UTF-8".'
 EXPORTS = {
     ".edf": "Convert it with SR Research's edf2asc, keeping the samples, and read the .asc file.",
@@ -105,7 +105,7 @@ class Text:
     @cached_property
     def head(self) -> list[str]:
         """The first lines."""
-        return next(self.blocks(size=BLOCK // 8), "").split("\n", HEAD_LINES)[:HEAD_LINES]
+        return next(self.blocks(size=500_000), "").split("\n", HEAD_LINES)[:HEAD_LINES]
 
 
 def texts_in(path: Path) -> list[Text]:

@@ -1,6 +1,5 @@
 """Any table with a row per sample, and columns of time and gaze position."""
 
-import re
 from collections.abc import Mapping
 
 import numpy as np

@@ -1,6 +1,7 @@
 """Pupil Core (`gaze_positions.csv`) and Neon (`gaze.csv`). Pupil size is in another file."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -45,9 +46,11 @@ def read_core(table: Table) -> list[Recording]:
         one = eye(rows["x"], rows["y"], sizes[side], doubtful | ~own)
         eyes[side] = one[own] if own.any() else one
     gaze = eye(rows["x"], rows["y"], pd.DataFrame(sizes).mean(axis=1), doubtful)
-    spans = _beside(table, "blinks.csv", {"time": "starttimestamp", "end": "endtimestamp"}).dropna()
-    if len(spans):
-        rows["blink"] = within(rows["time"], spans.to_numpy())
+    # Marks are optional, and a blinks.csv may be empty or someone's own.
+    with suppress(InputError):
+        marks = _beside(table, "blinks.csv", {"time": "starttimestamp", "end": "endtimestamp"})
+        if len(spans := marks.dropna().to_numpy()):
+            rows["blink"] = within(rows["time"], spans)
     return assemble(
         rows, eyes, "s", table.notes, gaze, gaze_unit="norm", origin="bottom-left", pupil_unit=unit
     )
@@ -89,13 +92,14 @@ def _beside(table: Table, name: str, numbers: Mapping[str, str]) -> pd.DataFrame
     """Columns of another file of the same export; no rows if it is not there."""
     folder = table.text.path.absolute().parent
     path = (folder.parent if folder.name == "surfaces" else folder) / name
-    if not path.exists() and name != "blinks.csv":
-        table.notes.append(f"Pupil size is in {name}, which is not beside this file.")
+    if not path.exists():
+        if name != "blinks.csv":
+            table.notes.append(f"Pupil size is in {name}, which is not beside this file.")
+        return pd.DataFrame({role: np.empty(0) for role in numbers})
     with naming(name):
-        texts = texts_in(path) if path.exists() and path.stat().st_size else []
-        if not texts or not "".join(texts[0].head[1:]).strip():
-            return pd.DataFrame({role: np.empty(0) for role in numbers})
-        other = find_table(texts, lambda t: t.has(numbers["time"]), "it needs a timestamp.")
+        other = find_table(
+            texts_in(path), lambda t: t.has(numbers["time"]), "it needs a timestamp."
+        )
         rows = other.read(numbers)
     table.notes += [f"{name}: {note}" for note in other.notes]
     return rows

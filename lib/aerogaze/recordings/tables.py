@@ -164,7 +164,7 @@ class _Body:
         others = f"{total}.*|(?:#|```)[^{cut}\n]*(?=\n)"
         labels = [self.places.get(role) for role in ("person", "recording")]
         if not self.sheet and 0 not in labels:  # someone's initials may be MSG
-            after_time = "" if 1 in labels else rf"(?:[\d.,]++{cut})?"
+            after_time = "" if 1 in labels else rf"(?:\d[^{cut}\n]*+{cut})?"
             others += f"|{after_time}MSG[ {cut}].*|# .*"
         return re.sub(f"\n(?:{others})", "\n", block)[1:]
 
@@ -250,7 +250,7 @@ class _Body:
             if clock and typed.head(100).str.contains(cells.DATE).any():
                 moments = cells.dates(typed)
                 self.first_date = self.first_date or moments.min()
-                values[role] = (moments - self.first_date) / pd.Timedelta(seconds=1) * per_second
+                values[role] = (moments - self.first_date) / pd.Timedelta(1, "s") * per_second  # type: ignore[operator]
             else:
                 values[role] = cells.numbers(typed, per_second)
                 self.has_clock |= bool(clock)

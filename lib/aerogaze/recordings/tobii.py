@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from aerogaze.recordings.assembly import SIDES, assemble, eye, judge_time_unit
-from aerogaze.recordings.cells import key
+from aerogaze.recordings.cells import PER_SECOND, key
 from aerogaze.recordings.recording import InputError, Recording
 from aerogaze.recordings.tables import Table
 
@@ -71,25 +71,26 @@ def read_pro_lab(table: Table) -> list[Recording]:
     sizes = rows[["width", "height"]].dropna().drop_duplicates().to_numpy(int).tolist()
     eyes = {side: eye(rows[f"{side}x"], rows[f"{side}y"], rows[f"{side} pupil"]) for side in SIDES}
     gaze = eye(rows["x"], rows["y"]) if table.has(f"gazepointx{pixels}") else None
+    unit = stated[0] if stated else judge_time_unit(rows["time"], table.notes)
     if image := _mapped(rows, list(images)):
+        if gaze is not None:
+            # Mapped gaze is also missing while the wearer looks elsewhere, which is no blink.
+            lost = gaze["x"].isna()
+            run = rows["time"].groupby(lost.ne(lost.shift()).cumsum())
+            seconds = (run.transform("max") - run.transform("min")) / PER_SECOND[unit]
+            rows = rows.assign(blink=lost & seconds.between(0.045, 0.5))
         table.notes.append(f"Gaze is taken from {image!r}, in the pixels of that image.")
         gaze, sizes = eye(rows[f"{image}x"], rows[f"{image}y"]), []
     elif not on_screen:
         table.notes.append("Gaze is in the pixels of the scene video or the stimulus (MCS).")
-    return assemble(
-        rows,
-        eyes,
-        stated[0] if stated else judge_time_unit(rows["time"], table.notes),
-        table.notes,
-        gaze,
-        resolution=tuple(sizes[0]) if len(sizes) == 1 else None,
-    )
+    resolution = tuple(sizes[0]) if len(sizes) == 1 else None
+    return assemble(rows, eyes, unit, table.notes, gaze, resolution=resolution)
 
 
 def _mapped(rows: pd.DataFrame, images: list[str]) -> str:
     used = [image for image in images if rows[f"{image}x"].notna().any()]
     if len(used) > 1:
         raise InputError(
-            f"Gaze is mapped to several images: {used}. Give the one to use as x and y in `columns`."
+            f"Gaze is mapped to several images: {used}. Give one as x and y in `columns`."
         )
     return used[0] if used else ""
