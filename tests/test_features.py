@@ -130,6 +130,14 @@ def test_windows_are_500_samples_and_overlap_by_100():
     assert window_features(samples[:499], EVENTS, SCREEN).empty
 
 
+@pytest.mark.parametrize(
+    "name", ["pupil_mean", "tracked", "start", "label", "person", "recording", "lapsed"]
+)
+def test_an_extra_feature_may_not_take_another_columns_name(name):
+    with pytest.raises(ValueError, match=f"{name!r} has the name of another column"):
+        window_features(SAMPLES, EVENTS, SCREEN, extra={name: lambda *_: 1.0})
+
+
 @given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=3, max_size=12))
 def test_the_hull_agrees_with_qhull(points):
     assume(np.linalg.matrix_rank(np.subtract(points, points[0])) == 2)

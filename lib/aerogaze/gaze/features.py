@@ -33,6 +33,8 @@ ZERO_IF_NONE = (
     *("fixation_count", "fixation_density", "fixation_areas", "fixation_returns", "fixation_path"),
     *("blink_count", "blink_max", "blink_latest", "saccade_count", "saccade_length_total"),
 )
+# A window's own columns, and those that studies add to it.
+OTHER_COLUMNS = ("start", "end", "ready", "tracked", "label", "person", "recording", "lapsed")
 GLOBAL_SACCADE_DEG = 2.0
 
 Feature = Callable[[pd.DataFrame, pd.DataFrame], float]
@@ -55,6 +57,11 @@ def window_features(
     """
     if not 0 <= overlap < length:
         raise ValueError("A window's overlap must be zero or more, and less than its length.")
+    if taken := [name for name in extra or {} if name in (*FEATURES, *OTHER_COLUMNS)]:
+        raise ValueError(
+            f"The extra feature {taken[0]!r} has the name of another column of the windows. "
+            f"Rename it, to 'my_{taken[0]}' for example."
+        )
     time = samples["time"].to_numpy()
     step = sampling_step(time)
     count = int((time.size * step - length) / (length - overlap) + 1 + 1e-6)
