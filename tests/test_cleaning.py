@@ -98,3 +98,7 @@ def test_unusable_clocks_are_refused():
         clean(in_degrees([1.0, 1.0], 0.0))
     with pytest.raises(ValueError, match="split the file"):
         clean(in_degrees(np.append(TIME, 1.7e9), 0.0))
+    with pytest.raises(ValueError, match="jumps by 43,196 s at 4"):
+        clean(in_degrees(np.append(TIME, TIME + 12 * 3600), 0.0))
+    with pytest.raises(ValueError, match="starts again"):
+        clean(in_degrees(np.append(TIME, TIME), 0.0))

@@ -1,7 +1,7 @@
 """Cleaning, events, window features, areas and dwells."""
 
 from aerogaze.gaze.areas import OUTSIDE, Area, assign_areas, parse_areas, read_areas
-from aerogaze.gaze.cleaning import LOOK_AHEAD_S, clean, quality
+from aerogaze.gaze.cleaning import LOOK_AHEAD_S, clean
 from aerogaze.gaze.dwells import (
     behavior_database,
     dwell_shares,
@@ -10,10 +10,18 @@ from aerogaze.gaze.dwells import (
     transition_matrix,
 )
 from aerogaze.gaze.events import detect_events, label_samples
-from aerogaze.gaze.features import FEATURES, TIME_INDEPENDENT, TIME_RELATED, window_features
+from aerogaze.gaze.features import (
+    DEFINITIONS,
+    FEATURES,
+    TIME_INDEPENDENT,
+    TIME_RELATED,
+    window_features,
+)
 from aerogaze.gaze.sequences import Sequences, centre_features, label_windows, make_sequences
+from aerogaze.gaze.trust import doubts, quality
 
 __all__ = [
+    "DEFINITIONS",
     "FEATURES",
     "LOOK_AHEAD_S",
     "OUTSIDE",
@@ -26,6 +34,7 @@ __all__ = [
     "centre_features",
     "clean",
     "detect_events",
+    "doubts",
     "dwell_shares",
     "find_dwells",
     "label_samples",

@@ -13,8 +13,9 @@ TRACKED, FILLED, BLINK, EDGE, LOST = range(5)
 LONGEST_BLINK_S, LONGEST_CLOSURE_S = 0.5, 4.0
 ISLAND_S = 0.04  # a shorter valid run between two losses is part of the loss
 EDGE_S, CLOSING_S, OPENING_S = 0.05, 0.2, 0.3  # the shortest edge, and the longest two
-COVERED, HALF_COVERED, HALF_BLINK_S = 0.88, 0.75, 0.4  # shares of the pupil's open size
-SWEEP_DEG_S = 10.0  # the lid drags gaze up or down faster than this
+COVERED, LIFTED, OPEN = 0.86, 0.9, 0.96  # shares of the pupil's size a moment before or after
+HALF_BLINK_S = 0.4
+SWEEP_DEG_S, DRAG_DEG = 10.0, 0.7  # the lid drags gaze up or down at least this fast and far
 
 
 def classify(track: Track, marked: np.ndarray | None, step: float) -> tuple[np.ndarray, np.ndarray]:
@@ -80,7 +81,10 @@ def _judge(
         shut = start > 0 and (sure or closing or assumed)
         if not shut and (flickers or not unmarked) and length <= ticks_within(LONGEST_FILL_S, step):
             continue
-        end = min(stop, start + ticks_within(LONGEST_CLOSURE_S, step)) if shut else start
+        end = min(stop, start + blink) if shut else start
+        last = min(stop, start + ticks_within(LONGEST_CLOSURE_S, step))
+        while shut and end < last and (closing or (known[end] and logged[end])):
+            end += 1
         status[start:end], status[end:stop] = BLINK, LOST
         opens = end == stop and (sure or assumed or _is_covered(pupil, stop, 1, step))
         before = _edge(y, pupil, start - 1, -1, CLOSING_S if closing else CLOSING_S / 2, step)
@@ -110,13 +114,15 @@ def _is_covered(pupil: np.ndarray, beside: int, away: int, step: float) -> bool:
 
 
 @njit(cache=True)
-def _edge(y: np.ndarray, pupil: np.ndarray, beside: int, away: int, most: float, step: float) -> int:
+def _edge(
+    y: np.ndarray, pupil: np.ndarray, beside: int, away: int, most: float, step: float
+) -> int:
     """For how many ticks from `beside` the pupil is still growing or gaze is still being swept."""
     slow, quick = away * ticks(0.1, step), away * ticks(0.03, step)
     sweep = (SWEEP_DEG_S * quick * step) ** 2
     for count in range(ticks(EDGE_S, step), ticks(most, step)):
         tick = beside + away * count
-        growing = _at(pupil, tick) < 0.96 * _at(pupil, tick + slow)
+        growing = _at(pupil, tick) < OPEN * _at(pupil, tick + slow)
         here = _at(y, tick)
         swept = here - _at(y, tick - quick), _at(y, tick + quick) - here
         if not (growing or (swept[0] * swept[1] > 0 and min(swept[0] ** 2, swept[1] ** 2) > sweep)):
@@ -136,22 +142,23 @@ def _dips(
     lag, longest = ticks(0.1, step), ticks(HALF_BLINK_S, step)
     shortest, stop = ticks(SHORTEST_LOSS_S, step), 0
     for start in range(2 * lag, y.size):
-        size = pupil[start] / HALF_COVERED
+        size = pupil[start] / COVERED
         if start < stop or not (size < pupil[start - lag] and size < pupil[start - 2 * lag]):
             continue
         usual, stop = min(pupil[start - lag], pupil[start - 2 * lag]), start
-        while stop < min(start + longest, y.size) and not pupil[stop] > COVERED * usual:
+        while stop < min(start + longest, y.size) and not pupil[stop] > LIFTED * usual:
             stop += 1
         hidden = stop - start - seen[start:stop].sum()
-        dragged = np.nanmean(y[start:stop]) - y[start - lag], np.nanmean(y[start:stop]) - _at(y, stop + shortest)
+        dragged = np.nanmean(y[start:stop])
+        there_and_back = (dragged - y[start - lag]) * (dragged - _at(y, stop + shortest))
         lifted = shortest <= stop - start < longest
-        if lifted and hidden < shortest and (hidden or dragged[0] * dragged[1] > 0.5):
+        if lifted and hidden < shortest and (hidden or there_and_back > DRAG_DEG**2):
             half_blink[start:stop] = True
         first = start
-        while first > start - lag and pupil[first - 1] < 0.96 * usual:
+        while first > start - lag and pupil[first - 1] < OPEN * usual:
             first -= 1
         last = stop
-        while last < min(stop + shortest, y.size) and pupil[last] < 0.96 * usual:
+        while last < min(stop + shortest, y.size) and pupil[last] < OPEN * usual:
             last += 1
         covered[first:last] = True
     return covered, half_blink

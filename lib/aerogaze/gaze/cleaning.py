@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.gaze.blinks import FILLED, LOST, STATUSES, classify
-from aerogaze.gaze.clock import even_clock, sampling_step, ticks_within
+from aerogaze.gaze.clock import even_clock, ticks_within
 from aerogaze.gaze.eyes import track_eyes
 from aerogaze.gaze.runs import find_runs, flag_runs, spread_runs
 from aerogaze.recordings import Recording
@@ -44,23 +44,6 @@ def clean(recording: Recording) -> pd.DataFrame:
         "status": pd.Categorical.from_codes(status, pd.Index(STATUSES)),
     }
     return pd.DataFrame(columns, copy=False)
-
-
-def quality(recording: Recording, samples: pd.DataFrame) -> dict[str, float]:
-    """Length, rate, the share of samples with each status, and precision.
-
-    Precision is the median distance between successive tracked samples, in degrees.
-    """
-    step = sampling_step(samples["time"].to_numpy())
-    tracked = samples[["x", "y"]].where(samples["status"] == "tracked").diff()
-    shares = samples["status"].value_counts(normalize=True)
-    return {
-        "minutes": len(samples) * step / 60,
-        "rate_hz": 1 / step,
-        "lost_as_read": float(recording.samples[["x", "y"]].isna().any(axis=1).mean()),
-        **{status: float(shares[status]) for status in STATUSES},
-        "precision_deg": float(pd.Series(np.hypot(tracked["x"], tracked["y"])).dropna().median()),
-    }
 
 
 def _bridge(values: np.ndarray, longest: int) -> None:

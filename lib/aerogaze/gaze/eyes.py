@@ -14,6 +14,7 @@ SHORTEST_LOSS_S = 0.05
 LONGEST_FILL_S = 0.1
 SPIKE_S, SPIKE_DEG = 0.01, 2.0
 FASTEST_DEG_S, LEAP_DEG, LEAP_S = 1000.0, 8.0, 0.3
+ROUNDING_DEG = 0.15
 PUPIL_MM = (1.0, 10.0)
 PUPIL_LEAP, PUPIL_LEVEL_S = 2.5, 2.0  # no pupil grows to this multiple of its recent size
 EYES_APART_DEG = 6.0  # further apart than usual by this much, one of the eyes is wrong
@@ -56,7 +57,7 @@ def _track(recording: Recording, eye: pd.DataFrame, clock: Clock) -> tuple[Track
 
     starts, stops = find_runs(gaze[1:] == gaze[:-1])
     frozen = time[stops] - time[starts] > LONGEST_FILL_S
-    gaze[_held(starts[~frozen], stops[~frozen], time)] = np.nan
+    gaze[_held(starts[~frozen], stops[~frozen], time, gaze)] = np.nan
     _drop_outliers(time, gaze)
     _drop_pupil_leaps(pupil, min(1.0, step / PUPIL_LEVEL_S))
     on_clock, measured = resample(position, gaze, size, longest)
@@ -117,16 +118,18 @@ def _coverage(
     return seen, logged
 
 
-def _held(starts: np.ndarray, stops: np.ndarray, time: np.ndarray) -> np.ndarray:
+def _held(starts: np.ndarray, stops: np.ndarray, time: np.ndarray, gaze: np.ndarray) -> np.ndarray:
     """The rows that only repeat a slower tracker's last sample, given the runs of repeats.
 
-    Rounding makes a repeat now and then. Holding makes them all the time.
+    Rounding makes repeats too, but they keep no beat and end in the smallest of moves.
     """
-    recent = np.searchsorted(time, time[starts] - 1)
-    total = np.append(0, np.cumsum(stops - starts))
-    repeats = total[1:] - total[np.searchsorted(starts, recent)]
-    usual = repeats > (stops - recent) / 4
-    return spread_runs(starts[usual] + 1, stops[usual] + 1)[0]
+    beat = np.diff(starts)
+    regular = np.abs(np.diff(beat, prepend=beat[:1])) <= 1
+    moved = np.abs(gaze[stops[:-1] + 1] - gaze[stops[:-1]]) > ROUNDING_DEG
+    like_a_hold = (np.diff(time[starts]) <= LONGEST_FILL_S * 1.1) & (regular | moved)
+    lately = pd.Series(like_a_hold, dtype=float).rolling(24, min_periods=1).mean().to_numpy()
+    held = np.flatnonzero(np.append(lately, lately[-1:]) > 0.75)
+    return spread_runs(starts[held] + 1, stops[held] + 1)[0]
 
 
 @njit(cache=True)

@@ -10,7 +10,7 @@ from pandas.api.typing import SeriesGroupBy
 from aerogaze.gaze.areas import OUTSIDE
 from aerogaze.gaze.cleaning import LOOK_AHEAD_S
 from aerogaze.gaze.clock import sampling_step
-from aerogaze.gaze.runs import run_sums, spread_runs
+from aerogaze.gaze.runs import find_runs, run_sums, spread_runs
 from aerogaze.recordings import Screen
 
 # In the order of the paper's tables 1 and 2.
@@ -35,6 +35,7 @@ ZERO_IF_NONE = (
 )
 # A window's own columns, and those that studies add to it.
 OTHER_COLUMNS = ("start", "end", "ready", "tracked", "label", "person", "recording", "lapsed")
+DEFINITIONS = 2  # raised when a change of rule moves the features; saved models record it
 GLOBAL_SACCADE_DEG = 2.0
 
 Feature = Callable[[pd.DataFrame, pd.DataFrame], float]
@@ -50,7 +51,7 @@ def window_features(
 ) -> pd.DataFrame:
     """One row for each whole window: `start`, `end`, `ready`, `tracked` and the features.
 
-    `ready` is the time by which a live system would know the row: a fixation that begins in the
+    `ready` is the time by which a live system would know the row: an event that begins in the
     window has to end first. `tracked` is the share of the window with a gaze position. Events with
     an `area` column use those areas; others a 3 × 3 grid. `extra` adds features of your own, each
     a function of one window's samples and events.
@@ -95,7 +96,10 @@ def window_features(
 
     begun, over = _rows_in(events["onset"].to_numpy(), windows)
     last_offset = np.append(-np.inf, events["offset"])[over]
-    windows["ready"] = np.maximum(windows["end"], last_offset) + LOOK_AHEAD_S
+    # Whether a closure was a blink or the start of a loss is known only when it ends.
+    shut, opened = find_runs((samples["status"] == "blink").to_numpy())
+    last_closure = np.append(-np.inf, time[opened - 1] + step)[np.searchsorted(shut, stop)]
+    windows["ready"] = np.max([windows["end"], last_offset, last_closure], axis=0) + LOOK_AHEAD_S
     windows["tracked"] = tracked / length
     windows = windows.join(table[list(FEATURES)].replace(np.inf, np.nan))
     for name, feature in (extra or {}).items():

@@ -21,9 +21,8 @@ LOWEST_PEAK_DEG_S, LOWEST_ONSET_DEG_S = 30.0, 15.0
 NOISIEST_DEG_S = 20.0  # in more noise than this, speed shows only the middle of a saccade
 SPEED_SPAN_S = 0.01
 NOISE_FROM_S = 10
-BURST_S, BURST_SHARE = 0.2, 0.6  # so brief a measure of noise is rough, so only a share counts
-SMALLEST_SACCADE_DEG = 0.5
-SMALL_SACCADE_S = 0.025
+BURST_S, BURST_DOUBT = 0.2, 0.7  # so brief a measure may pass the usual noise by this share
+SMALLEST_SACCADE_DEG, BRIEFEST_S = 0.5, 0.008
 WOBBLE_S = 0.04  # a smaller movement this soon after a saccade is the eye settling
 LEVEL_S = 0.1  # a step's two ends are means over this long
 
@@ -44,19 +43,19 @@ def find_saccades(
     velocity, speed = _velocity(gaze, step)
     known = ~np.isnan(speed)
     usual, burst = _recent(speed, 1, 0.5, step, speed.size), _bursts(velocity, step)
-    noise = np.fmax(usual, BURST_SHARE * burst)
+    noise = np.fmax(usual, burst - BURST_DOUBT * usual)
     noisy = (noise > NOISIEST_DEG_S) & (burst > NOISIEST_DEG_S / 2)  # pursuit is fast but smooth
     peak = np.fmax(PEAK_OVER_NOISE * noise, LOWEST_PEAK_DEG_S)
     onset = np.fmax(ONSET_OVER_NOISE * noise, LOWEST_ONSET_DEG_S)
-    begin, end, starts, stops = _fast_runs(gaze, velocity, speed, onset, peak, noisy)
+    begin, end, starts, stops = _fast_runs(gaze, velocity, speed, onset, peak, noisy, step)
     still = known & ~flag_runs(begin, end, speed.size)
 
     scores, block = step_scores(gaze, measured, step)
     # Scores of noise are exponential, and their lower part is free of saccades.
     variance = _recent(scores, block, 0.4, step, speed.size) / -np.log(1 - 0.4)
     variance *= (noise / np.fmax(usual, 1e-9)) ** 2
-    hidden = np.where(noisy, np.inf, peak * max(2 * step, SMALL_SACCADE_S))
-    first, last = find_steps(gaze, measured, *find_runs(still), variance, hidden, step)
+    peak[noisy] = np.inf
+    first, last = find_steps(gaze, measured, *find_runs(still), variance, peak, step)
     still &= ~flag_runs(first, last, speed.size)
     before, after = _levels(gaze, still, first, last, ticks(LEVEL_S, step))
 
@@ -145,6 +144,7 @@ def _fast_runs(
     onset: np.ndarray,
     peak: np.ndarray,
     noisy: np.ndarray,
+    step: float,
 ) -> np.ndarray:
     """The start and stop of each fast movement, and of its outward part: without overshoot."""
     found, stop = [(0, 0, 0, 0)], 0
@@ -163,5 +163,6 @@ def _fast_runs(
                 first -= 1
             while last < stop and (velocity[last] * heading).real > 0:
                 last += 1
-            found.append((start, stop, first, last))
+            if last - first >= ticks(BRIEFEST_S, step):
+                found.append((start, stop, first, last))
     return np.array(found)[1:].T

@@ -14,8 +14,8 @@ SMALLEST_STEP_DEG = 0.8
 BEHIND_S, AHEAD_S, HOP_S = 0.7, 0.3, 0.1
 BLOCK_S = 0.03  # noise is measured on means over this long, since trackers smooth their samples
 GRAIN_S = 0.004  # a step's ends are sought no more finely than this
-BRIEFEST_S = 0.015
-RUN_UP_S = 0.04
+BRIEFEST_S, SMALL_SACCADE_S = 0.015, 0.025  # the shortest step, and one of about a degree
+RUN_UP_S = 0.04  # a lesser step this soon before another is part of it
 
 
 @njit(cache=True)
@@ -43,12 +43,12 @@ def find_steps(
     starts: np.ndarray,
     stops: np.ndarray,
     variance: np.ndarray,
-    hidden: np.ndarray,
+    peak: np.ndarray,
     step: float,
 ) -> np.ndarray:
     """The first and last sample of each step inside the runs where speed shows no movement.
 
-    `hidden` is the size of the largest saccade that speed could have missed at each sample.
+    A movement faster than `peak` would have shown, so a step too large to be slower is a glide.
     """
     behind, ahead, hop = ticks(BEHIND_S, step), ticks(AHEAD_S, step), ticks(HOP_S, step)
     found = [(0, 0)]
@@ -58,17 +58,19 @@ def find_steps(
         while begin < end - 1:
             now = min(now + hop, end)
             low, high, earliest = max(begin, now - behind), now, max(begin, now - ahead)
-            middle, first, last = min((earliest + now) // 2, end - 2), -1, -1
-            least = STEP_OVER_NOISE * variance[middle]
+            near = slice(min(earliest, now - 2), now - 1)
+            least, first, last = STEP_OVER_NOISE * variance[near].max(), -1, -1
+            spacing = step * (now - low) / max(measured[low:now].sum(), 1)
+            hidden = peak[near].max() * max(2 * spacing, SMALL_SACCADE_S)
             # The best step may not be the first, so look again before it.
-            while hidden[middle] > SMALLEST_STEP_DEG:
+            while hidden > SMALLEST_STEP_DEG:
                 split, size = _best_split(gaze, measured, low, high, earliest, least)
                 if not split:
                     break
                 start, stop = _ramp(gaze, low, split, high, step)
                 too_new = now < end and split > now - hop
                 its_run_up = first >= 0 and first - stop <= ticks(RUN_UP_S, step)
-                if size <= hidden[split - 1] and not too_new and not its_run_up:
+                if size <= hidden and not too_new and not its_run_up:
                     first, last = start, stop
                 high = start + 1
             if first >= 0:
@@ -98,7 +100,9 @@ def _best_split(
                     best, split = squared(excess) / weight, tick
                     size = best / weight
             excess, before = excess + gaze[tick] - mean, before + 1
-    if size < SMALLEST_STEP_DEG**2 or best < _glide(gaze[low:high], measured[low:high], mean, count):
+    if size < SMALLEST_STEP_DEG**2 or best < _glide(
+        gaze[low:high], measured[low:high], mean, count
+    ):
         return 0, 0.0
     return split, np.sqrt(size)
 
@@ -119,7 +123,9 @@ def _glide(gaze: np.ndarray, measured: np.ndarray, mean: complex, count: int) ->
 def _ramp(gaze: np.ndarray, low: int, split: int, high: int, step: float) -> tuple[int, int]:
     """The first and last sample of the S-shaped movement that best fits around a split."""
     flank, grain, briefest = ticks(0.1, step), ticks(GRAIN_S, step), ticks(BRIEFEST_S, step)
-    size = abs(gaze[split : min(split + flank, high)].mean() - gaze[max(split - flank, low) : split].mean())
+    size = abs(
+        gaze[split : min(split + flank, high)].mean() - gaze[max(split - flank, low) : split].mean()
+    )
     reach = ticks(min(0.015 + 0.002 * size, 0.08), step)
     first, last = max(split - 1 - reach, low), min(split + reach, high - 1)
     origin = gaze[max(first - flank, low) : first + 1].mean()
