@@ -8,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from aerogaze.recordings import InputError, Screen, files, read
 
@@ -209,6 +211,24 @@ def test_a_name_far_down_a_file_is_decoded(write, encoding, monkeypatch):
     monkeypatch.setattr(files, "BLOCK", 100)
     text = "person,time_ms,x,y\n" + "a,0,500,400\n" * 20 + "Höhe,0,500,400\n"
     assert read(write(text, encoding=encoding))[1].person == "Höhe"
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(
+    st.lists(st.one_of(st.none(), st.integers(10_000, 190_000)), min_size=1, max_size=30),
+    st.sampled_from([",.", ";,", "\t.", "\t,", "|."]),
+    st.sampled_from(["utf-8-sig", "cp1252", "utf-16"]),
+    st.integers(1, 300),
+)
+def test_numbers_survive_any_dialect_and_block_size(tmp_path_factory, xs, marks, encoding, block):
+    x, path = np.array(xs, float) / 100, tmp_path_factory.mktemp("table") / "a.csv"
+    table = pd.DataFrame({"time_ms": 4 * np.arange(len(x)), "x": x, "y": 50, "person": "Zoë"})
+    table.to_csv(path, sep=marks[0], decimal=marks[1], encoding=encoding, index=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "BLOCK", block)
+        (recording,) = read(path, columns={"gaze_unit": "px"})
+    np.testing.assert_allclose(recording.samples["x"], x)
+    assert recording.person == "Zoë"
 
 
 def test_a_workbook_gives_the_one_worksheet_that_holds_gaze(tmp_path):

@@ -94,7 +94,7 @@ def refuse_thousands(cells: pd.DataFrame, values: pd.DataFrame, separator: str) 
         if mark not in everything:
             continue
         contradicted = not decimal.search(everything) and (
-            mark == separator or re.search(rf"\d[{other}]\d", everything)
+            mark == separator or re.search(rf"\d[{other}]\d++(?![eE])", everything)
         )
         for role, text in texts.items():
             if mark not in text or decimal.search(text):
