@@ -1,6 +1,8 @@
 """What every reader and simulator returns."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -89,6 +91,10 @@ class Recording:
     `samples` has `time` (s from the first sample), and `x`, `y` and `pupil` in the tracker's own
     units and origin. A lost sample is NaN. `messages` are (time, text) pairs that the tracker
     logged, and `notes` tell the user what the reader assumed or found wrong.
+
+    `each_eye` has the same columns for each of two eyes, on the same clock. An eye may have only
+    some of the rows, and its `x` and `y` are all NaN if the file has only its pupil. `blinks` are
+    the (onset, offset) that the vendor marked, or None if the file has no such marks.
     """
 
     samples: pd.DataFrame
@@ -104,6 +110,10 @@ class Recording:
     time_restarts: bool = False  # the rows are several recordings that the file does not mark
     messages: tuple[tuple[float, str], ...] = ()
     notes: tuple[str, ...] = ()
+    each_eye: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
+    blinks: tuple[tuple[float, float], ...] | None = None
+    # The samples that those two describe. `replace` copies this, so new samples are noticed.
+    _before: tuple | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if missing := {"time", "x", "y"} - set(self.samples):
@@ -114,10 +124,33 @@ class Recording:
                 f"Gaze cannot be in {self.gaze_unit!r} from {self.origin!r}. "
                 f"The choices of gaze_unit and origin are: {choices}."
             )
+        self._follow_samples()
 
-    def degrees(self) -> tuple[np.ndarray, np.ndarray]:
-        """Gaze in degrees right of and below the screen centre."""
-        x, y = self.samples["x"].to_numpy(float), self.samples["y"].to_numpy(float)
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("each_eye", "blinks"):
+            self._follow_samples()  # they may have been edited in place
+        return super().__getattribute__(name)
+
+    def _follow_samples(self) -> None:
+        """Cut the eyes as the samples were cut, and forget what no longer describes them."""
+        own, new = vars(self), self.samples
+        old, each_eye, blinks = self._before or (None, None, None)
+        if old is not None and not old.equals(new):
+            kept = old[old["time"].isin(new["time"])].reset_index(drop=True)
+            only_cut = kept.equals(new.reindex(columns=old.columns).reset_index(drop=True))
+            if own["each_eye"] is each_eye:
+                cut = {name: eye[eye["time"].isin(new["time"])] for name, eye in each_eye.items()}
+                own["each_eye"] = cut if only_cut else {}
+            unmoved = only_cut or old["time"].reindex(new.index).equals(new["time"])
+            if own["blinks"] is blinks and not unmoved:
+                own["blinks"] = None
+        described = own["each_eye"] or own["blinks"] is not None
+        own["_before"] = (new.copy(False), own["each_eye"], own["blinks"]) if described else None
+
+    def degrees(self, samples: pd.DataFrame | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Gaze in degrees right of and below the screen centre; of one eye if given its table."""
+        samples = self.samples if samples is None else samples
+        x, y = samples["x"].to_numpy(float), samples["y"].to_numpy(float)
         if self.origin in ("bottom-left", "centre-up"):
             y = -y
         if self.gaze_unit == "deg":

@@ -1,0 +1,168 @@
+"""Saccades: by their speed where noise allows, and as steps in position where it hides them.
+
+The two speed thresholds are those of Nyström and Holmqvist (2010): 6 and 3 SDs above the mean speed
+of the noise. Noise in x and y makes that speed Rayleigh-distributed, so they come to 4.4 and 2.7
+times its median, which saccades hardly move. Gaze is x + iy, in degrees.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numba import njit
+
+from aerogaze.gaze.clock import ticks, ticks_within
+from aerogaze.gaze.eyes import FASTEST_DEG_S, squared
+from aerogaze.gaze.runs import find_runs, flag_runs, run_means
+from aerogaze.gaze.steps import find_steps, step_scores
+
+PEAK_OVER_NOISE, ONSET_OVER_NOISE = 4.4, 2.7
+LOWEST_PEAK_DEG_S, LOWEST_ONSET_DEG_S = 30.0, 15.0
+NOISIEST_DEG_S = 20.0  # in more noise than this, speed shows only the middle of a saccade
+SPEED_SPAN_S = 0.01
+NOISE_FROM_S = 10
+BURST_S, BURST_DOUBT = 0.2, 0.7  # so brief a measure may pass the usual noise by this share
+SMALLEST_SACCADE_DEG, BRIEFEST_S = 0.5, 0.008
+WOBBLE_S = 0.04  # a smaller movement this soon after a saccade is the eye settling
+LEVEL_S = 0.1  # a step's two ends are means over this long
+
+
+class Saccades(NamedTuple):
+    """Each saccade's first and last sample, and the gaze there."""
+
+    starts: np.ndarray
+    stops: np.ndarray
+    takeoff: np.ndarray
+    landing: np.ndarray
+
+
+def find_saccades(
+    gaze: np.ndarray, measured: np.ndarray, step: float
+) -> tuple[Saccades, np.ndarray]:
+    """The saccades, and whether the eye is still from each sample to the next."""
+    velocity, speed = _velocity(gaze, step)
+    known = ~np.isnan(speed)
+    usual, burst = _recent(speed, 1, 0.5, step, speed.size), _bursts(velocity, step)
+    noise = np.fmax(usual, burst - BURST_DOUBT * usual)
+    noisy = (noise > NOISIEST_DEG_S) & (burst > NOISIEST_DEG_S / 2)  # pursuit is fast but smooth
+    peak = np.fmax(PEAK_OVER_NOISE * noise, LOWEST_PEAK_DEG_S)
+    onset = np.fmax(ONSET_OVER_NOISE * noise, LOWEST_ONSET_DEG_S)
+    begin, end, starts, stops = _fast_runs(gaze, velocity, speed, onset, peak, noisy, step)
+    still = known & ~flag_runs(begin, end, speed.size)
+
+    scores, block = step_scores(gaze, measured, step)
+    # Scores of noise are exponential, and their lower part is free of saccades.
+    variance = _recent(scores, block, 0.4, step, speed.size) / -np.log(1 - 0.4)
+    variance *= (noise / np.fmax(usual, 1e-9)) ** 2
+    peak[noisy] = np.inf
+    first, last = find_steps(gaze, measured, *find_runs(still), variance, peak, step)
+    still &= ~flag_runs(first, last, speed.size)
+    before, after = _levels(gaze, still, first, last, ticks(LEVEL_S, step))
+
+    order = np.argsort(np.append(begin, first))
+    size = np.abs(np.append(gaze[end] - gaze[begin], after - before))[order]
+    pairs = (starts, first), (stops, last), (gaze[starts], before), (gaze[stops], after)
+    saccades = [np.append(*pair)[order] for pair in pairs]
+    begin, end = np.append(begin, first)[order], np.append(end, last)[order]
+    beside = np.pad(known, 1, constant_values=True)
+    real = beside[begin] & beside[end + 1] & (size <= FASTEST_DEG_S * (end - begin) * step)
+    real[1:] &= (begin[1:] - end[:-1] > ticks_within(WOBBLE_S, step)) | (size[1:] > size[:-1])
+    return Saccades(*(column[real] for column in saccades)), still
+
+
+def _levels(
+    gaze: np.ndarray, still: np.ndarray, first: np.ndarray, last: np.ndarray, span: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean gaze before and after each step, short of any other movement or loss."""
+    breaks = np.flatnonzero(np.pad(~still, 1, constant_values=True))
+    earliest = np.maximum(breaks[np.searchsorted(breaks, first + 1) - 1], first - span)
+    latest = np.minimum(breaks[np.searchsorted(breaks, last + 1)], last + span)
+    return run_means(gaze, earliest, first + 1), run_means(gaze, last, latest)
+
+
+@njit(cache=True)
+def _velocity(gaze: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """Velocity and speed from each sample to the next: over 10 ms, or one step if that is more."""
+    reach = max(SPEED_SPAN_S / step - 1, 0) / 2
+    whole, last = int(reach + 0.01), gaze.size - 1
+    part = reach - whole if reach - whole > 0.01 else 0.0
+    per_span = 1 / ((1 + 2 * (whole + part)) * step)
+    velocity, speed = np.empty(last, gaze.dtype), np.empty(last)
+    for tick in range(last):
+        change = gaze[min(tick + 1 + whole, last)] - gaze[max(tick - whole, 0)]
+        if part:
+            wider = gaze[min(tick + 2 + whole, last)] - gaze[max(tick - whole - 1, 0)]
+            change += part * (wider - change)
+        velocity[tick] = change * per_span
+        speed[tick] = np.sqrt(squared(velocity[tick]))
+    return velocity, speed
+
+
+def _recent(values: np.ndarray, block: int, quantile: float, step: float, size: int) -> np.ndarray:
+    """For each of `size` samples, a quantile of the ten seconds before. The first uses its own.
+
+    There is one value for each `block` samples.
+    """
+    per_second = max(1, ticks_within(1, block * step))
+    seconds = np.append(values, np.full(per_second - values.size % per_second, np.nan))
+    ordered = seconds.reshape(-1, per_second)
+    ordered.sort()
+    rank = (np.isfinite(ordered).sum(axis=1) * quantile).astype(int)
+    each = pd.Series(ordered[np.arange(rank.size), rank])
+    level = each.rolling(NOISE_FROM_S, min_periods=1).median().ffill()
+    return level.shift().fillna(level).to_numpy().repeat(per_second * block)[:size]
+
+
+@njit(cache=True)
+def _bursts(velocity: np.ndarray, step: float) -> np.ndarray:
+    """The noise's median speed just before or just after each step, whichever is more.
+
+    It comes from changes of velocity, which pursuit lacks, and from the least of three changes
+    50 ms apart, which one saccade cannot raise.
+    """
+    lag, apart, span = ticks(SPEED_SPAN_S, step), ticks(0.05, step), ticks(BURST_S, step)
+    size = velocity.size
+    change, total = np.zeros(size), np.zeros(size + 1)
+    for tick in range(lag, size):
+        value = squared(velocity[tick] - velocity[tick - lag])
+        change[tick] = value if value > 0 else 0
+    for tick in range(size):
+        least = min(change[max(tick - apart, 0)], change[tick], change[min(tick + apart, size - 1)])
+        total[tick + 1] = total[tick] + least
+    for tick in range(size):
+        before = total[tick] - total[max(tick - span, 0)]
+        after = total[min(tick + span, size)] - total[tick]
+        change[tick] = np.sqrt(max(before, after) * (np.log(2) / span))
+    return change
+
+
+@njit(cache=True)
+def _fast_runs(
+    gaze: np.ndarray,
+    velocity: np.ndarray,
+    speed: np.ndarray,
+    onset: np.ndarray,
+    peak: np.ndarray,
+    noisy: np.ndarray,
+    step: float,
+) -> np.ndarray:
+    """The start and stop of each fast movement, and of its outward part: without overshoot."""
+    found, stop = [(0, 0, 0, 0)], 0
+    for start in range(speed.size):
+        if start < stop:
+            continue
+        stop = fastest = start
+        while stop < speed.size and speed[stop] > onset[stop]:
+            fastest = stop if speed[stop] > speed[fastest] else fastest
+            stop += 1
+        if not speed[fastest] > peak[fastest] or noisy[fastest]:
+            continue
+        if squared(gaze[stop] - gaze[start]) >= SMALLEST_SACCADE_DEG**2:
+            first, last, heading = fastest, fastest + 1, np.conj(velocity[fastest])
+            while first > start and (velocity[first - 1] * heading).real > 0:
+                first -= 1
+            while last < stop and (velocity[last] * heading).real > 0:
+                last += 1
+            if last - first >= ticks(BRIEFEST_S, step):
+                found.append((start, stop, first, last))
+    return np.array(found)[1:].T
