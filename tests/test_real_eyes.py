@@ -141,7 +141,7 @@ def test_a_blink_needs_both_eyes():
 def test_flicker_is_no_blink_and_hides_none(rate):
     recording = lose(still(20, rate), 10, 10.2)
     dropped = np.random.default_rng(0).random(20 * rate) < 0.4
-    dropped[:: rate // 12] = False  # an unbroken gap of over 100 ms would be a blink
+    dropped[: rate // 5] = dropped[:: rate // 12] = False  # an unbroken gap of over 100 ms would be a blink
     recording.samples.loc[dropped, ["x", "y"]] = np.nan
     assert counts(recording) == (2, 0, 1)
 

@@ -1,11 +1,13 @@
 """Which losses are blinks, and how far on each side the lid distorts gaze and pupil."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 from aerogaze.gaze.clock import ticks, ticks_within
 from aerogaze.gaze.eyes import LONGEST_FILL_S, SHORTEST_LOSS_S, Track
-from aerogaze.gaze.runs import find_runs
+from aerogaze.gaze.runs import find_runs, run_sums
 
 STATUSES = ("tracked", "filled", "blink", "edge", "lost")
 TRACKED, FILLED, BLINK, EDGE, LOST = range(5)
@@ -15,7 +17,7 @@ ISLAND_S = 0.04  # a shorter valid run between two losses is part of the loss
 EDGE_S, CLOSING_S, OPENING_S = 0.05, 0.2, 0.3  # the shortest edge, and the longest two
 COVERED, LIFTED, OPEN = 0.86, 0.9, 0.96  # shares of the pupil's size a moment before or after
 HALF_BLINK_S = 0.4
-SWEEP_DEG_S, DRAG_DEG = 10.0, 0.7  # the lid drags gaze up or down at least this fast and far
+SWEEP_DEG_S, DRAG_DEG = 10.0, 1.0  # the lid drags gaze up or down at least this fast and far
 
 
 def classify(track: Track, marked: np.ndarray | None, step: float) -> tuple[np.ndarray, np.ndarray]:
@@ -23,12 +25,12 @@ def classify(track: Track, marked: np.ndarray | None, step: float) -> tuple[np.n
 
     `marked` flags the vendor's blinks, and is None for a file that has no such marks.
     """
-    y, pupil = track.gaze.imag, np.where(track.seen, track.pupil, np.nan)
-    covered, half_blink = _dips(y, pupil, track.seen, step)
+    gaze, pupil = track.gaze, np.where(track.seen, track.pupil, np.nan)
+    covered, half_blink = _dips(gaze, pupil, track.seen, step)
     known = half_blink if marked is None else half_blink | marked
     starts, stops, flicker = _losses(~track.seen | known, step)
     status = np.where(track.measured, np.int8(TRACKED), np.int8(FILLED))
-    _judge(status, starts, stops, flicker, known, marked is None, track.logged, y, pupil, step)
+    _judge(status, starts, stops, flicker, known, marked is None, track.logged, gaze, pupil, step)
     pupil[covered | (status > FILLED)] = np.nan
     status[(status <= FILLED) & np.isnan(track.gaze)] = LOST
     return status, pupil
@@ -45,9 +47,9 @@ def _losses(lost: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray, np.n
 
     island = starts[1:] - stops[:-1]
     joined = (island < ticks(ISLAND_S, step)) & (island <= lengths[:-1] + lengths[1:])
-    joined &= ~(flicker[:-1] & flicker[1:])
+    joined &= ~(flicker[:-1] & flicker[1:]) | (8 * island < lengths[:-1] + lengths[1:])
     first, last = (np.delete(number, np.flatnonzero(joined) + side) for side in (1, 0))
-    return starts[first], stops[last], flicker[first] & (first == last)
+    return starts[first], stops[last], run_sums(~flicker, first, last + 1) == 0
 
 
 @njit(cache=True)
@@ -59,7 +61,7 @@ def _judge(
     known: np.ndarray,
     unmarked: bool,
     logged: np.ndarray,
-    y: np.ndarray,
+    gaze: np.ndarray,
     pupil: np.ndarray,
     step: float,
 ) -> None:
@@ -71,15 +73,19 @@ def _judge(
     blink = ticks_within(LONGEST_BLINK_S, step)
     for start, stop, flickers in zip(starts, stops, flicker):  # noqa: B905 (numba has no strict)
         length, enclosed = stop - start, start > 0 and stop < status.size
-        if length < ticks(SHORTEST_LOSS_S, step):
+        brief = length < ticks(SHORTEST_LOSS_S, step)
+        if brief and not _is_dragged(gaze, start, stop, 4 * DRAG_DEG, step):
             status[start:stop] = FILLED if enclosed else LOST
             continue
-        sure = known[start : min(stop, start + blink)].any()
+        sure = brief or known[start : min(stop, start + blink)].any()
         closing = _is_covered(pupil, start - 1, -1, step)
         assumed = unmarked and not flickers and enclosed and length <= blink
         assumed = assumed and 2 * logged[start:stop].sum() > length
         shut = start > 0 and (sure or closing or assumed)
-        if not shut and (flickers or not unmarked) and length <= ticks_within(LONGEST_FILL_S, step):
+        dropout = (
+            length <= ticks_within(LONGEST_FILL_S, step) and status[start:stop].min() > TRACKED
+        )
+        if dropout and not shut and (flickers or not unmarked):
             continue
         end = min(stop, start + blink) if shut else start
         last = min(stop, start + ticks_within(LONGEST_CLOSURE_S, step))
@@ -87,8 +93,10 @@ def _judge(
             end += 1
         status[start:end], status[end:stop] = BLINK, LOST
         opens = end == stop and (sure or assumed or _is_covered(pupil, stop, 1, step))
-        before = _edge(y, pupil, start - 1, -1, CLOSING_S if closing else CLOSING_S / 2, step)
-        after = _edge(y, pupil, stop, 1, OPENING_S, step)
+        before = _edge(
+            gaze.imag, pupil, start - 1, -1, CLOSING_S if closing else CLOSING_S / 2, step
+        )
+        after = _edge(gaze.imag, pupil, stop, 1, OPENING_S, step)
         for side, of_blink in (
             (status[max(start - before, 0) : start], shut),
             (status[stop : stop + after], opens),
@@ -97,7 +105,7 @@ def _judge(
 
 
 @njit(cache=True)
-def _at(values: np.ndarray, tick: int) -> float:
+def _at(values: np.ndarray, tick: int) -> Any:
     return values[tick] if 0 <= tick < values.size else np.nan
 
 
@@ -114,6 +122,14 @@ def _is_covered(pupil: np.ndarray, beside: int, away: int, step: float) -> bool:
 
 
 @njit(cache=True)
+def _is_dragged(gaze: np.ndarray, start: int, stop: int, degrees: float, step: float) -> bool:
+    """Whether gaze goes up or down this far for the length of a run, and comes back."""
+    inside, away = gaze[start:stop].mean(), ticks(EDGE_S, step)
+    there, back = inside - _at(gaze, start - 1 - away), inside - _at(gaze, stop + away)
+    return there.imag * back.imag > max(degrees**2, there.real * back.real)
+
+
+@njit(cache=True)
 def _edge(
     y: np.ndarray, pupil: np.ndarray, beside: int, away: int, most: float, step: float
 ) -> int:
@@ -124,41 +140,41 @@ def _edge(
         tick = beside + away * count
         growing = _at(pupil, tick) < OPEN * _at(pupil, tick + slow)
         here = _at(y, tick)
-        swept = here - _at(y, tick - quick), _at(y, tick + quick) - here
-        if not (growing or (swept[0] * swept[1] > 0 and min(swept[0] ** 2, swept[1] ** 2) > sweep)):
+        nearer, further = here - _at(y, tick - quick), _at(y, tick + quick) - here
+        # The lid's drag dies away, while a saccade gathers speed.
+        swept = sweep < min(nearer * further, further**2) and abs(further) < 2 * abs(nearer)
+        if not (growing or swept):
             return count
     return ticks(most, step)
 
 
 @njit(cache=True)
 def _dips(
-    y: np.ndarray, pupil: np.ndarray, seen: np.ndarray, step: float
+    gaze: np.ndarray, pupil: np.ndarray, seen: np.ndarray, step: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where the pupil shrinks faster than an iris can, and where that is a half-closed lid.
 
     A lid soon lifts again, and it drags gaze or hides the eye for a moment.
     """
-    covered, half_blink = np.zeros(y.size, np.bool_), np.zeros(y.size, np.bool_)
+    covered, half_blink = np.zeros(pupil.size, np.bool_), np.zeros(pupil.size, np.bool_)
     lag, longest = ticks(0.1, step), ticks(HALF_BLINK_S, step)
     shortest, stop = ticks(SHORTEST_LOSS_S, step), 0
-    for start in range(2 * lag, y.size):
+    for start in range(2 * lag, pupil.size):
         size = pupil[start] / COVERED
         if start < stop or not (size < pupil[start - lag] and size < pupil[start - 2 * lag]):
             continue
         usual, stop = min(pupil[start - lag], pupil[start - 2 * lag]), start
-        while stop < min(start + longest, y.size) and not pupil[stop] > LIFTED * usual:
+        while stop < min(start + longest, pupil.size) and not pupil[stop] > LIFTED * usual:
             stop += 1
         hidden = stop - start - seen[start:stop].sum()
-        dragged = np.nanmean(y[start:stop])
-        there_and_back = (dragged - y[start - lag]) * (dragged - _at(y, stop + shortest))
-        lifted = shortest <= stop - start < longest
-        if lifted and hidden < shortest and (hidden or there_and_back > DRAG_DEG**2):
+        lifted = shortest <= stop - start < longest and hidden < shortest
+        if lifted and (hidden or _is_dragged(gaze, start, stop, DRAG_DEG, step)):
             half_blink[start:stop] = True
         first = start
         while first > start - lag and pupil[first - 1] < OPEN * usual:
             first -= 1
         last = stop
-        while last < min(stop + shortest, y.size) and pupil[last] < OPEN * usual:
+        while last < min(stop + shortest, pupil.size) and pupil[last] < OPEN * usual:
             last += 1
         covered[first:last] = True
     return covered, half_blink

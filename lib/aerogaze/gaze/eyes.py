@@ -149,7 +149,9 @@ def _drop_outliers(time: np.ndarray, gaze: np.ndarray) -> None:
                 if away > (LEAP_S if leapt or back == at + 1 else SPIKE_S + 1e-4):
                     break
                 here, before = gaze[rows[back]], gaze[rows[back - 1]]
-                if 4 * squared(here - home) < jump < 4 * squared(here - before):
+                if 4 * squared(here - home) < jump and squared(here - before) > max(
+                    limit, jump / 4
+                ):
                     gaze[rows[at:back]] = np.nan
                     at = back
                     break

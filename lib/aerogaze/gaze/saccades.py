@@ -24,6 +24,7 @@ NOISE_FROM_S = 10
 BURST_S, BURST_DOUBT = 0.2, 0.7  # so brief a measure may pass the usual noise by this share
 SMALLEST_SACCADE_DEG, BRIEFEST_S = 0.5, 0.008
 WOBBLE_S = 0.04  # a smaller movement this soon after a saccade is the eye settling
+GLIDE_S, GLIDE_SHARE, FASTEST_GLIDE_DEG_S = 0.05, 0.5, 40.0
 LEVEL_S = 0.1  # a step's two ends are means over this long
 
 
@@ -44,7 +45,7 @@ def find_saccades(
     known = ~np.isnan(speed)
     usual, burst = _recent(speed, 1, 0.5, step, speed.size), _bursts(velocity, step)
     noise = np.fmax(usual, burst - BURST_DOUBT * usual)
-    noisy = (noise > NOISIEST_DEG_S) & (burst > NOISIEST_DEG_S / 2)  # pursuit is fast but smooth
+    noisy = noise > NOISIEST_DEG_S
     peak = np.fmax(PEAK_OVER_NOISE * noise, LOWEST_PEAK_DEG_S)
     onset = np.fmax(ONSET_OVER_NOISE * noise, LOWEST_ONSET_DEG_S)
     begin, end, starts, stops = _fast_runs(gaze, velocity, speed, onset, peak, noisy, step)
@@ -82,11 +83,15 @@ def _levels(
 
 @njit(cache=True)
 def _velocity(gaze: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
-    """Velocity and speed from each sample to the next: over 10 ms, or one step if that is more."""
+    """Velocity and speed from each sample to the next: over 10 ms, or one step if that is more.
+
+    Part of any glide that goes on both before and after is taken off, or pursuit and a turning
+    head would pass for noise and lengthen saccades.
+    """
     reach = max(SPEED_SPAN_S / step - 1, 0) / 2
-    whole, last = int(reach + 0.01), gaze.size - 1
+    whole, last, flank = int(reach + 0.01), gaze.size - 1, ticks(GLIDE_S, step)
     part = reach - whole if reach - whole > 0.01 else 0.0
-    per_span = 1 / ((1 + 2 * (whole + part)) * step)
+    per_span, per_flank = 1 / ((1 + 2 * (whole + part)) * step), 1 / (flank * step)
     velocity, speed = np.empty(last, gaze.dtype), np.empty(last)
     for tick in range(last):
         change = gaze[min(tick + 1 + whole, last)] - gaze[max(tick - whole, 0)]
@@ -94,8 +99,20 @@ def _velocity(gaze: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
             wider = gaze[min(tick + 2 + whole, last)] - gaze[max(tick - whole - 1, 0)]
             change += part * (wider - change)
         velocity[tick] = change * per_span
+        if 2 * flank <= tick < last - 2 * flank:
+            before = gaze[tick - flank] - gaze[tick - 2 * flank]
+            after = gaze[tick + 1 + 2 * flank] - gaze[tick + 1 + flank]
+            glide = complex(_shared(before.real, after.real), _shared(before.imag, after.imag))
+            if squared(glide * per_flank) < FASTEST_GLIDE_DEG_S**2:
+                velocity[tick] -= glide * (GLIDE_SHARE * per_flank)
         speed[tick] = np.sqrt(squared(velocity[tick]))
     return velocity, speed
+
+
+@njit(cache=True)
+def _shared(a: float, b: float) -> float:
+    """The lesser of two changes if they go the same way, or else 0."""
+    return 0.0 if not a * b > 0 else a if abs(a) < abs(b) else b
 
 
 def _recent(values: np.ndarray, block: int, quantile: float, step: float, size: int) -> np.ndarray:
@@ -146,7 +163,7 @@ def _fast_runs(
     noisy: np.ndarray,
     step: float,
 ) -> np.ndarray:
-    """The start and stop of each fast movement, and of its outward part: without overshoot."""
+    """The start and stop of each fast movement with its wobble, and of its outward part."""
     found, stop = [(0, 0, 0, 0)], 0
     for start in range(speed.size):
         if start < stop:
@@ -155,14 +172,16 @@ def _fast_runs(
         while stop < speed.size and speed[stop] > onset[stop]:
             fastest = stop if speed[stop] > speed[fastest] else fastest
             stop += 1
-        if not speed[fastest] > peak[fastest] or noisy[fastest]:
+        if stop == start or noisy[fastest]:
             continue
-        if squared(gaze[stop] - gaze[start]) >= SMALLEST_SACCADE_DEG**2:
-            first, last, heading = fastest, fastest + 1, np.conj(velocity[fastest])
-            while first > start and (velocity[first - 1] * heading).real > 0:
-                first -= 1
-            while last < stop and (velocity[last] * heading).real > 0:
-                last += 1
-            if last - first >= ticks(BRIEFEST_S, step):
-                found.append((start, stop, first, last))
+        first, last, heading = fastest, fastest + 1, np.conj(velocity[fastest])
+        while first > start and (velocity[first - 1] * heading).real > 0:
+            first -= 1
+        while last < stop and (velocity[last] * heading).real > 0:
+            last += 1
+        moved = squared(gaze[stop] - gaze[start]) >= SMALLEST_SACCADE_DEG**2
+        if moved and speed[fastest] > peak[fastest] and last - first >= ticks(BRIEFEST_S, step):
+            found.append((start, stop, first, last))
+        elif stop - found[-1][3] <= ticks_within(WOBBLE_S, step):
+            found[-1] = (found[-1][0], stop, found[-1][2], found[-1][3])
     return np.array(found)[1:].T
