@@ -22,7 +22,7 @@ def eye(x: pd.Series, y: pd.Series, pupil: Any = np.nan, lost: Any = False) -> p
     values = np.empty((3, len(x)))
     values[0], values[1], values[2] = x, y, pupil
     sizes = np.abs(values[:2])
-    valid = (sizes < CODES[0]).all(axis=0)
+    valid = (sizes[0] < CODES[0]) & (sizes[1] < CODES[0])
     odd = sizes[:, ~valid]
     valid[~valid] = ((odd < NOT_A_POSITION) & ~np.isin(odd, CODES)).all(axis=0)
     values[:2, ~valid | np.asarray(lost)] = np.nan
@@ -66,8 +66,8 @@ def some(values: Any) -> Any:
 
 def judge_time_unit(time: pd.Series, notes: list[str]) -> str:
     """The only unit in which these times give an eye tracker's rate. Says so in `notes`."""
-    steps = time.dropna().diff().abs()
-    step = some(steps[steps > 0]).median()
+    steps = np.abs(np.diff(time))
+    step = pd.Series(some(steps[steps > 0])).median()
     for unit, per_second in PER_SECOND.items():
         if SAMPLE_STEP_S[0] <= step / per_second <= SAMPLE_STEP_S[1]:
             notes.append(f"Time has no stated unit; from its step of {step:.4g} it is in {unit}.")
@@ -100,21 +100,22 @@ def assemble(
     if not timed.any():
         raise InputError("It holds no gaze samples. Export the raw samples, not only the events.")
     if not timed.all():
-        first = rows.index[timed.argmin()]
+        first = rows.index[~timed][0]
         notes = [*notes, f"Rows with no time, first on line {first}, were left out."]
     recordings = []
     for label, person, labelled in _labelled(rows, np.flatnonzero(timed)):
-        parts, said, tangled = _on_one_clock(clock[labelled] / per_second)
+        ticking = clock[labelled]
+        parts, said, tangled = _on_one_clock(ticking / per_second)
         for number, part in enumerate(parts, start=1):
-            at = labelled[part]
-            start = clock[at].min()
-            time = (clock[at] - start) / per_second
+            at, ticks = labelled[part], ticking[part]
+            start = ticks.min()
+            time = (ticks - start) / per_second
             steps = np.diff(time)
             _refuse_rounded(time, steps, time_unit)
             if backward := (steps < 0).sum():
                 order = time.argsort(kind="stable")
                 at, time = at[order], time[order]
-            whole = len(at) == len(rows) and not backward
+            whole = len(at) == len(rows) and at[0] == 0 and not backward
             part_of = samples if whole else samples.take(at)
             ordered = pd.DataFrame({"time": time, **part_of}, part_of.index, copy=False)  # type: ignore[dict-item]
             sorted_note = [f"Time steps backward {backward} times; sorted."] * bool(backward)
@@ -126,10 +127,7 @@ def assemble(
                     time_restarts=tangled,
                     messages=tuple((float(t - start) / per_second, m) for t, m in messages),
                     notes=(*notes, *said, *sorted_note),
-                    each_eye={
-                        name: ordered[["time"]].join(one, how="inner").reset_index(drop=True)
-                        for name, one in apart.items()
-                    },
+                    each_eye={name: _rows_of(one, ordered) for name, one in apart.items()},
                     blinks=_marked(time, rows["blink"].to_numpy()[at]) if "blink" in rows else None,
                     **facts,
                 )
@@ -150,7 +148,7 @@ def _combine(
         has_pupil = combined["pupil"].notna().any()
         samples = combined if has_pupil else combined.assign(pupil=samples["pupil"])
     seen = samples["x"].notna()
-    samples = samples.assign(pupil=samples["pupil"].where(seen))
+    samples = samples.assign(pupil=np.where(seen, samples["pupil"], np.nan))
     if len(eyes) == 1:
         return samples, {}
     apart = {
@@ -160,6 +158,13 @@ def _combine(
         for name, one in eyes.items()
     }
     return samples, apart if all(one.notna().any(axis=None) for one in apart.values()) else {}
+
+
+def _rows_of(one: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
+    """An eye's rows among these samples, with their times."""
+    at = one.index.get_indexer(samples.index)
+    columns = {name: one[name].to_numpy()[at[at >= 0]] for name in one}
+    return pd.DataFrame({"time": samples["time"].to_numpy()[at >= 0]} | columns, copy=False)
 
 
 def _labelled(rows: pd.DataFrame, at: np.ndarray) -> Iterator[tuple[list[str], str, np.ndarray]]:
@@ -176,8 +181,10 @@ def _labelled(rows: pd.DataFrame, at: np.ndarray) -> Iterator[tuple[list[str], s
             )
     named = pd.DataFrame(labels)
     varying = [name for name in labels if named[name].nunique() > 1]
-    groups = named.groupby(varying, observed=True).indices.values() if varying else [slice(None)]
-    for group in sorted(groups, key=lambda group: at[group][0]):  # type: ignore[index]
+    groups: Any = (
+        named.groupby(varying, observed=True).indices.values() if varying else [slice(None)]
+    )
+    for group in sorted(groups, key=lambda group: at[group][0]):
         first = {name: str(column[group][0]) for name, column in labels.items()}
         yield [first[name] for name in varying], first.get("person", ""), at[group]
 
