@@ -298,6 +298,8 @@ def test_doubts_name_what_is_wrong():
         in_degrees(time, 5 * ((time + 0.06) * 8 // 1 % 2) + still(30, 60).samples["x"])
     )
     assert "0 saccades in 2 minutes" in said(still(120, 30))
+    marked = replace(lose(lose(still(30), 2, 5.5), 8, 11.5), blinks=((2, 5.5), (8, 11.5), (20, 23.5)))
+    assert "shut for 35%" in said(marked)
     assert "75% repeat" in said(of_gaze(time, scan(time)[0][::4].repeat(4)))
     assert "noise is about 1." in said(of_gaze(time, scan(time, 1.5)[0]))
     assert "pupil sizes are impossible" in said(still(pupil=24))

@@ -47,7 +47,7 @@ def _losses(lost: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray, np.n
 
     island = starts[1:] - stops[:-1]
     joined = (island < ticks(ISLAND_S, step)) & (island <= lengths[:-1] + lengths[1:])
-    joined &= ~(flicker[:-1] & flicker[1:]) | (8 * island < lengths[:-1] + lengths[1:])
+    joined &= ~(flicker[:-1] & flicker[1:]) | (4 * island < np.minimum(lengths[:-1], lengths[1:]))
     first, last = (np.delete(number, np.flatnonzero(joined) + side) for side in (1, 0))
     return starts[first], stops[last], run_sums(~flicker, first, last + 1) == 0
 

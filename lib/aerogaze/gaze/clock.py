@@ -82,6 +82,10 @@ def resample(
         at, value = position[row], values[row]
         if np.isnan(value) or not -0.75 < at < size - 0.25:
             continue
+        tick = int(at + 0.5)
+        if last == row - 1 and abs(at - tick) < 1e-4 and at - position[last] < 1.001 and row:
+            near[tick], out[tick], last = True, value, row  # the usual case, made quick
+            continue
         for tick in (int(at + 0.25), min(int(at + 0.75), size - 1)):
             if not near[tick]:
                 near[tick], out[tick] = True, value

@@ -76,7 +76,7 @@ def _rows(recording: Recording, eye: pd.DataFrame) -> tuple[np.ndarray, np.ndarr
     gaze.real, gaze.imag = x, y = recording.degrees(eye)
     # Beside a loss, trackers write 0 for one coordinate. That is no look at the screen's edge.
     wrong = ((eye["x"].to_numpy() == 0) & (x != 0)) | ((eye["y"].to_numpy() == 0) & (y != 0))
-    wrong |= ~((np.abs(x) <= 360) & (np.abs(y) <= 360))
+    wrong |= ~((x >= -360) & (x <= 360) & (y >= -360) & (y <= 360))
     if recording.screen and recording.gaze_unit != "deg":
         # A code for a lost eye, such as -1 or 9999, is one unchanging point beyond a corner.
         left, top = recording.screen.to_degrees(0, 0)
@@ -141,7 +141,7 @@ def _drop_outliers(time: np.ndarray, gaze: np.ndarray) -> None:
         home, left = gaze[rows[at - 1]], time[rows[at]]
         jump = squared(gaze[rows[at]] - home)
         limit = max(SPIKE_DEG**2, 9 * scatter)
-        scatter += max(0.02, 1 / at) * (min(jump, 4 * scatter + 0.1) - scatter)
+        scatter += (0.02 if at > 50 else 1 / at) * (min(jump, 4 * scatter + 0.1) - scatter)
         if jump > limit:
             leapt = jump > max(LEAP_DEG, FASTEST_DEG_S * (left - time[rows[at - 1]])) ** 2
             for back in range(at + 1, rows.size):

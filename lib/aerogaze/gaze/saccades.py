@@ -43,19 +43,13 @@ def find_saccades(
     """The saccades, and whether the eye is still from each sample to the next."""
     velocity, speed = _velocity(gaze, step)
     known = ~np.isnan(speed)
-    usual, burst = _recent(speed, 1, 0.5, step, speed.size), _bursts(velocity, step)
-    noise = np.fmax(usual, burst - BURST_DOUBT * usual)
-    noisy = noise > NOISIEST_DEG_S
-    peak = np.fmax(PEAK_OVER_NOISE * noise, LOWEST_PEAK_DEG_S)
-    onset = np.fmax(ONSET_OVER_NOISE * noise, LOWEST_ONSET_DEG_S)
-    begin, end, starts, stops = _fast_runs(gaze, velocity, speed, onset, peak, noisy, step)
-    still = known & ~flag_runs(begin, end, speed.size)
-
     scores, block = step_scores(gaze, measured, step)
+    usual = _recent(speed, 1, 0.5, step, speed.size)
     # Scores of noise are exponential, and their lower part is free of saccades.
-    variance = _recent(scores, block, 0.4, step, speed.size) / -np.log(1 - 0.4)
-    variance *= (noise / np.fmax(usual, 1e-9)) ** 2
-    peak[noisy] = np.inf
+    variance = _recent(scores / -np.log(1 - 0.4), block, 0.4, step, speed.size)
+    onset, peak = _thresholds(usual, _bursts(velocity, step), variance)
+    begin, end, starts, stops = _fast_runs(gaze, velocity, speed, onset, peak, step)
+    still = known & ~flag_runs(begin, end, speed.size)
     first, last = find_steps(gaze, measured, *find_runs(still), variance, peak, step)
     still &= ~flag_runs(first, last, speed.size)
     before, after = _levels(gaze, still, first, last, ticks(LEVEL_S, step))
@@ -91,28 +85,29 @@ def _velocity(gaze: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
     reach = max(SPEED_SPAN_S / step - 1, 0) / 2
     whole, last, flank = int(reach + 0.01), gaze.size - 1, ticks(GLIDE_S, step)
     part = reach - whole if reach - whole > 0.01 else 0.0
-    per_span, per_flank = 1 / ((1 + 2 * (whole + part)) * step), 1 / (flank * step)
+    per_span, per_flank = 1 / ((1 + 2 * (whole + part)) * step), GLIDE_SHARE / (flank * step)
+    fastest = (FASTEST_GLIDE_DEG_S * flank * step) ** 2
     velocity, speed = np.empty(last, gaze.dtype), np.empty(last)
     for tick in range(last):
         change = gaze[min(tick + 1 + whole, last)] - gaze[max(tick - whole, 0)]
         if part:
             wider = gaze[min(tick + 2 + whole, last)] - gaze[max(tick - whole - 1, 0)]
             change += part * (wider - change)
-        velocity[tick] = change * per_span
+        across, down = change.real * per_span, change.imag * per_span
         if 2 * flank <= tick < last - 2 * flank:
             before = gaze[tick - flank] - gaze[tick - 2 * flank]
             after = gaze[tick + 1 + 2 * flank] - gaze[tick + 1 + flank]
             glide = complex(_shared(before.real, after.real), _shared(before.imag, after.imag))
-            if squared(glide * per_flank) < FASTEST_GLIDE_DEG_S**2:
-                velocity[tick] -= glide * (GLIDE_SHARE * per_flank)
-        speed[tick] = np.sqrt(squared(velocity[tick]))
+            if squared(glide) < fastest and not np.isnan(before.real + after.real):
+                across, down = across - glide.real * per_flank, down - glide.imag * per_flank
+        velocity[tick], speed[tick] = complex(across, down), np.sqrt(across**2 + down**2)
     return velocity, speed
 
 
 @njit(cache=True)
 def _shared(a: float, b: float) -> float:
     """The lesser of two changes if they go the same way, or else 0."""
-    return 0.0 if not a * b > 0 else a if abs(a) < abs(b) else b
+    return max(min(a, b), 0.0) + min(max(a, b), 0.0)
 
 
 def _recent(values: np.ndarray, block: int, quantile: float, step: float, size: int) -> np.ndarray:
@@ -154,13 +149,34 @@ def _bursts(velocity: np.ndarray, step: float) -> np.ndarray:
 
 
 @njit(cache=True)
+def _thresholds(
+    usual: np.ndarray, burst: np.ndarray, variance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The onset and peak speeds, in the room of the first two arrays. A burst raises `variance`.
+
+    The peak is infinite where noise leaves the saccades to `find_steps`.
+    """
+    onset, peak = usual, burst
+    for tick in range(usual.size):
+        noise = burst[tick] - BURST_DOUBT * usual[tick]
+        if noise > usual[tick] > 0:
+            variance[tick] *= (noise / usual[tick]) ** 2
+        else:
+            noise = usual[tick] if usual[tick] > 0 else 0.0
+        onset[tick] = max(ONSET_OVER_NOISE * noise, LOWEST_ONSET_DEG_S)
+        peak[tick] = max(PEAK_OVER_NOISE * noise, LOWEST_PEAK_DEG_S)
+        if noise > NOISIEST_DEG_S:
+            peak[tick] = np.inf
+    return onset, peak
+
+
+@njit(cache=True)
 def _fast_runs(
     gaze: np.ndarray,
     velocity: np.ndarray,
     speed: np.ndarray,
     onset: np.ndarray,
     peak: np.ndarray,
-    noisy: np.ndarray,
     step: float,
 ) -> np.ndarray:
     """The start and stop of each fast movement with its wobble, and of its outward part."""
@@ -172,7 +188,7 @@ def _fast_runs(
         while stop < speed.size and speed[stop] > onset[stop]:
             fastest = stop if speed[stop] > speed[fastest] else fastest
             stop += 1
-        if stop == start or noisy[fastest]:
+        if stop == start or peak[fastest] == np.inf:
             continue
         first, last, heading = fastest, fastest + 1, np.conj(velocity[fastest])
         while first > start and (velocity[first - 1] * heading).real > 0:

@@ -59,11 +59,12 @@ def find_steps(
             now = min(now + hop, end)
             low, high, earliest = max(begin, now - behind), now, max(begin, now - ahead)
             near = slice(min(earliest, now - 2), now - 1)
-            least, first, last = STEP_OVER_NOISE * variance[near].max(), -1, -1
+            first = last = -1
             spacing = step * (now - low) / max(measured[low:now].sum(), 1)
             hidden = peak[near].max() * max(2 * spacing, SMALL_SACCADE_S)
             # The best step may not be the first, so look again before it.
             while hidden > SMALLEST_STEP_DEG:
+                least = STEP_OVER_NOISE * variance[near].max()
                 split, size = _best_split(gaze, measured, low, high, earliest, least)
                 if not split:
                     break

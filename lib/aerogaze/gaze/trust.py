@@ -9,7 +9,7 @@ from aerogaze.recordings import Recording
 
 # Events a minute: the fewest, the minutes needed to say that there are too few, and the most.
 PLAUSIBLE = {"blink": (0.5, 10, 60), "saccade": (6, 1, 360)}
-MOST_HELD = 0.4
+MOST_SHUT, MOST_HELD = 1 / 3, 0.4
 MOST_NOISE_DEG = 1.0
 PRECISION_OVER_NOISE = 2 * np.sqrt(np.log(2))  # the median step of white noise with an SD of 1
 
@@ -48,6 +48,11 @@ def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) ->
                 f"It has {count} {kind}s in {minutes:.0f} minutes, which is implausibly few. "
                 "The export may be filtered, or its units or geometry wrong."
             )
+    if minutes >= 0.5 and (shut := found["blink"] / (1 - found["lost"])) > MOST_SHUT:
+        said.append(
+            f"Its eyes seem shut for {shut:.0%} of the time. Unless the person dozed, the tracker "
+            "has marked its losses as blinks."
+        )
     moves = recording.samples[["x", "y"]].diff().dropna()
     if (held := (moves == 0).all(axis=1).mean()) > MOST_HELD:
         said.append(
