@@ -24,6 +24,7 @@ NOISE_FROM_S = 10
 BURST_S, BURST_DOUBT = 0.2, 0.7  # so brief a measure may pass the usual noise by this share
 SMALLEST_SACCADE_DEG, BRIEFEST_S = 0.5, 0.008
 WOBBLE_S = 0.04  # a smaller movement this soon after a saccade is the eye settling
+GLIDE_S, GLIDE_SHARE, FASTEST_GLIDE_DEG_S = 0.05, 0.5, 40.0
 LEVEL_S = 0.1  # a step's two ends are means over this long
 
 
@@ -42,19 +43,13 @@ def find_saccades(
     """The saccades, and whether the eye is still from each sample to the next."""
     velocity, speed = _velocity(gaze, step)
     known = ~np.isnan(speed)
-    usual, burst = _recent(speed, 1, 0.5, step, speed.size), _bursts(velocity, step)
-    noise = np.fmax(usual, burst - BURST_DOUBT * usual)
-    noisy = (noise > NOISIEST_DEG_S) & (burst > NOISIEST_DEG_S / 2)  # pursuit is fast but smooth
-    peak = np.fmax(PEAK_OVER_NOISE * noise, LOWEST_PEAK_DEG_S)
-    onset = np.fmax(ONSET_OVER_NOISE * noise, LOWEST_ONSET_DEG_S)
-    begin, end, starts, stops = _fast_runs(gaze, velocity, speed, onset, peak, noisy, step)
-    still = known & ~flag_runs(begin, end, speed.size)
-
     scores, block = step_scores(gaze, measured, step)
+    usual = _recent(speed, 1, 0.5, step, speed.size)
     # Scores of noise are exponential, and their lower part is free of saccades.
-    variance = _recent(scores, block, 0.4, step, speed.size) / -np.log(1 - 0.4)
-    variance *= (noise / np.fmax(usual, 1e-9)) ** 2
-    peak[noisy] = np.inf
+    variance = _recent(scores / -np.log(1 - 0.4), block, 0.4, step, speed.size)
+    onset, peak = _thresholds(usual, _bursts(velocity, step), variance)
+    begin, end, starts, stops = _fast_runs(gaze, velocity, speed, onset, peak, step)
+    still = known & ~flag_runs(begin, end, speed.size)
     first, last = find_steps(gaze, measured, *find_runs(still), variance, peak, step)
     still &= ~flag_runs(first, last, speed.size)
     before, after = _levels(gaze, still, first, last, ticks(LEVEL_S, step))
@@ -82,20 +77,37 @@ def _levels(
 
 @njit(cache=True)
 def _velocity(gaze: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
-    """Velocity and speed from each sample to the next: over 10 ms, or one step if that is more."""
+    """Velocity and speed from each sample to the next: over 10 ms, or one step if that is more.
+
+    Part of any glide that goes on both before and after is taken off, or pursuit and a turning
+    head would pass for noise and lengthen saccades.
+    """
     reach = max(SPEED_SPAN_S / step - 1, 0) / 2
-    whole, last = int(reach + 0.01), gaze.size - 1
+    whole, last, flank = int(reach + 0.01), gaze.size - 1, ticks(GLIDE_S, step)
     part = reach - whole if reach - whole > 0.01 else 0.0
-    per_span = 1 / ((1 + 2 * (whole + part)) * step)
+    per_span, per_flank = 1 / ((1 + 2 * (whole + part)) * step), GLIDE_SHARE / (flank * step)
+    fastest = (FASTEST_GLIDE_DEG_S * flank * step) ** 2
     velocity, speed = np.empty(last, gaze.dtype), np.empty(last)
     for tick in range(last):
         change = gaze[min(tick + 1 + whole, last)] - gaze[max(tick - whole, 0)]
         if part:
             wider = gaze[min(tick + 2 + whole, last)] - gaze[max(tick - whole - 1, 0)]
             change += part * (wider - change)
-        velocity[tick] = change * per_span
-        speed[tick] = np.sqrt(squared(velocity[tick]))
+        across, down = change.real * per_span, change.imag * per_span
+        if 2 * flank <= tick < last - 2 * flank:
+            before = gaze[tick - flank] - gaze[tick - 2 * flank]
+            after = gaze[tick + 1 + 2 * flank] - gaze[tick + 1 + flank]
+            glide = complex(_shared(before.real, after.real), _shared(before.imag, after.imag))
+            if squared(glide) < fastest and not np.isnan(before.real + after.real):
+                across, down = across - glide.real * per_flank, down - glide.imag * per_flank
+        velocity[tick], speed[tick] = complex(across, down), np.sqrt(across**2 + down**2)
     return velocity, speed
+
+
+@njit(cache=True)
+def _shared(a: float, b: float) -> float:
+    """The lesser of two changes if they go the same way, or else 0."""
+    return max(min(a, b), 0.0) + min(max(a, b), 0.0)
 
 
 def _recent(values: np.ndarray, block: int, quantile: float, step: float, size: int) -> np.ndarray:
@@ -137,16 +149,37 @@ def _bursts(velocity: np.ndarray, step: float) -> np.ndarray:
 
 
 @njit(cache=True)
+def _thresholds(
+    usual: np.ndarray, burst: np.ndarray, variance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The onset and peak speeds, in the room of the first two arrays. A burst raises `variance`.
+
+    The peak is infinite where noise leaves the saccades to `find_steps`.
+    """
+    onset, peak = usual, burst
+    for tick in range(usual.size):
+        noise = burst[tick] - BURST_DOUBT * usual[tick]
+        if noise > usual[tick] > 0:
+            variance[tick] *= (noise / usual[tick]) ** 2
+        else:
+            noise = usual[tick] if usual[tick] > 0 else 0.0
+        onset[tick] = max(ONSET_OVER_NOISE * noise, LOWEST_ONSET_DEG_S)
+        peak[tick] = max(PEAK_OVER_NOISE * noise, LOWEST_PEAK_DEG_S)
+        if noise > NOISIEST_DEG_S:
+            peak[tick] = np.inf
+    return onset, peak
+
+
+@njit(cache=True)
 def _fast_runs(
     gaze: np.ndarray,
     velocity: np.ndarray,
     speed: np.ndarray,
     onset: np.ndarray,
     peak: np.ndarray,
-    noisy: np.ndarray,
     step: float,
 ) -> np.ndarray:
-    """The start and stop of each fast movement, and of its outward part: without overshoot."""
+    """The start and stop of each fast movement with its wobble, and of its outward part."""
     found, stop = [(0, 0, 0, 0)], 0
     for start in range(speed.size):
         if start < stop:
@@ -155,14 +188,16 @@ def _fast_runs(
         while stop < speed.size and speed[stop] > onset[stop]:
             fastest = stop if speed[stop] > speed[fastest] else fastest
             stop += 1
-        if not speed[fastest] > peak[fastest] or noisy[fastest]:
+        if stop == start or peak[fastest] == np.inf:
             continue
-        if squared(gaze[stop] - gaze[start]) >= SMALLEST_SACCADE_DEG**2:
-            first, last, heading = fastest, fastest + 1, np.conj(velocity[fastest])
-            while first > start and (velocity[first - 1] * heading).real > 0:
-                first -= 1
-            while last < stop and (velocity[last] * heading).real > 0:
-                last += 1
-            if last - first >= ticks(BRIEFEST_S, step):
-                found.append((start, stop, first, last))
+        first, last, heading = fastest, fastest + 1, np.conj(velocity[fastest])
+        while first > start and (velocity[first - 1] * heading).real > 0:
+            first -= 1
+        while last < stop and (velocity[last] * heading).real > 0:
+            last += 1
+        moved = squared(gaze[stop] - gaze[start]) >= SMALLEST_SACCADE_DEG**2
+        if moved and speed[fastest] > peak[fastest] and last - first >= ticks(BRIEFEST_S, step):
+            found.append((start, stop, first, last))
+        elif stop - found[-1][3] <= ticks_within(WOBBLE_S, step):
+            found[-1] = (found[-1][0], stop, found[-1][2], found[-1][3])
     return np.array(found)[1:].T
