@@ -7,7 +7,7 @@ import pytest
 from aerogaze.datasets import cockpit
 from aerogaze.datasets.cockpit import Perception
 from aerogaze.study import scanning
-from aerogaze.study.perception_controls import true_recogniser
+from aerogaze.study.perception.controls import true_recogniser
 
 
 @pytest.mark.parametrize(("spread", "measured"), [(0.25, 0.25), (None, 1.0)])

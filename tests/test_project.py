@@ -5,10 +5,10 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from aerogaze.study.fingerprint import imported_modules, library_sources
 
 from aerogaze.evaluation import Estimate
 from aerogaze.study.findings import NOT_RUN, Evidence, Results, headlines
-from aerogaze.study.fingerprint import imported_modules, library_sources
 
 ROOT = Path(__file__).resolve().parents[1]
 NUMBERED = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))

@@ -6,8 +6,9 @@ import pytest
 
 from aerogaze.classifiers import make_classifier
 from aerogaze.datasets.radar import SCREEN, simulate_radar
+from aerogaze.evaluation import at_false_alarm_rate
 from aerogaze.gaze import centre_features, clean, detect_events, make_sequences, window_features
-from aerogaze.study.forgetting.replay import caught_at, mistimed, raise_warnings, replay
+from aerogaze.study.forgetting.replay import mistimed, raise_warnings, replay
 
 
 def sequences_of(recording):
@@ -47,7 +48,7 @@ def test_a_replay_worked_out_on_paper():
     counts = replay(predictions, onsets, horizon=10)
     strict = counts[counts["threshold"].between(0.7, 0.8)].iloc[0]
     assert strict[["events", "caught", "false_alarms", "hours"]].tolist() == [4, 2, 1, 1]
-    assert caught_at(counts, false_per_hour=1, seed=0).value == 3 / 4
+    assert at_false_alarm_rate(counts, per_hour=1, seed=0).estimate().value == 3 / 4
 
 
 def test_chance_moves_each_persons_own_scores_by_a_third_of_their_session():

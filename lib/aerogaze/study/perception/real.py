@@ -101,7 +101,10 @@ def recognise_legs(run: Run, dwells: pd.DataFrame, seconds: Sequence[float]) -> 
     if len(legs) != 2 or (dwells.groupby("recording")["leg"].nunique() > 1).any():
         raise ValueError("This needs two legs, and each recording must stay in one of them.")
     leg, (area, areas) = (dwells["leg"] == legs[1]).to_numpy(int), pd.factorize(dwells["area"])
-    contexts = {"area_counts": 0 * area, "markov_chain": 1 + areas.get_indexer(previous_area(dwells))}
+    contexts = {
+        "area_counts": 0 * area,
+        "markov_chain": 1 + areas.get_indexer(previous_area(dwells)),
+    }
     end, tables = dwells.groupby("recording")["offset"].transform("max"), []
     for model, before in contexts.items():
         odds = np.zeros(len(dwells))
