@@ -18,6 +18,11 @@ add_module_names = False
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 autodoc_inherit_docstrings = False
+# scikit-learn adds these methods to every estimator, with links into its own manual.
+autodoc_default_options = {
+    "exclude-members": "set_fit_request, set_predict_request, set_predict_proba_request, "
+    "set_score_request"
+}
 autodoc_typehints = "none"  # ArrayLike alone would unfold into five lines
 maximum_signature_line_length = 88
 toc_object_entries = False
