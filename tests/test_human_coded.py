@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import cohen_kappa_score
 
 from aerogaze.datasets.lund import load_lund
-from aerogaze.study import human_coded, human_coded_models
+from aerogaze.study import human_coded
 
 
 @pytest.fixture(scope="module")
@@ -76,11 +76,11 @@ def test_the_coders_agree_as_published(coded):
 
 def test_a_held_out_person_changes_nothing_that_is_learned(coded):
     people = {item.recording.person: item for item in coded if item.stimulus == "img"}
-    *train, kept, other = map(human_coded_models.make_track, list(people.values())[-7:])
+    *train, kept, other = map(human_coded.make_track, list(people.values())[-7:])
     changed = other._replace(features=other.features[::-1].reset_index(drop=True))
     unlabelled = kept._replace(states=np.zeros_like(kept.states))
     before, after = (
-        human_coded_models.decode_fold(train[:4], test, "lognormal", 3, 8, 0)
+        human_coded.models.decode_fold(train[:4], test, "lognormal", 3, 8, 0)
         for test in ([kept, other], [unlabelled, changed])
     )
     assert before.labels[0].equals(after.labels[0])
@@ -90,10 +90,10 @@ def test_a_held_out_person_changes_nothing_that_is_learned(coded):
 
 def test_features_use_no_label(coded):
     item = next(item for item in coded if len(item.labels) == 1997)  # one of those at 200 Hz
-    track = human_coded_models.make_track(item)
-    blind = human_coded_models.make_track(replace(item, labels=item.labels.assign(RA="pursuit")))
+    track = human_coded.make_track(item)
+    blind = human_coded.make_track(replace(item, labels=item.labels.assign(RA="pursuit")))
     assert track.features.equals(blind.features)
     assert (
-        np.take(human_coded_models.STATES, track.states[track.steps]).tolist()
+        np.take(human_coded.STATES, track.states[track.steps]).tolist()
         == item.labels["RA"].tolist()
     )

@@ -5,6 +5,7 @@ from aerogaze.gaze.cleaning import LOOK_AHEAD_S, clean
 from aerogaze.gaze.dwells import (
     behavior_database,
     dwell_shares,
+    entropies,
     find_dwells,
     non_dwell_times,
     transition_matrix,
@@ -17,6 +18,7 @@ from aerogaze.gaze.features import (
     TIME_RELATED,
     window_features,
 )
+from aerogaze.gaze.measuring import Measurement, measure
 from aerogaze.gaze.sequences import Sequences, centre_features, label_windows, make_sequences
 from aerogaze.gaze.trust import doubts, quality
 
@@ -28,6 +30,7 @@ __all__ = [
     "TIME_INDEPENDENT",
     "TIME_RELATED",
     "Area",
+    "Measurement",
     "Sequences",
     "assign_areas",
     "behavior_database",
@@ -36,10 +39,12 @@ __all__ = [
     "detect_events",
     "doubts",
     "dwell_shares",
+    "entropies",
     "find_dwells",
     "label_samples",
     "label_windows",
     "make_sequences",
+    "measure",
     "non_dwell_times",
     "parse_areas",
     "quality",

@@ -1,34 +1,29 @@
 """The simulated radar study, from raw samples to labelled windows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import cohen_kappa_score
 
-from aerogaze.datasets.radar import EFFECT, SCREEN, simulate_radar
-from aerogaze.gaze import (
-    clean,
-    detect_events,
-    label_samples,
-    label_windows,
-    quality,
-    window_features,
-)
+from aerogaze.datasets.radar import EFFECT, simulate_radar
+from aerogaze.gaze import label_samples, label_windows, measure, quality
 from aerogaze.gaze.features import Feature
 from aerogaze.study.run import Run
 
 
 def check_sessions(run: Run) -> pd.DataFrame:
     """For each controller: the recording's quality, and the detector against the true events."""
-    jobs = [(n, run.profile.minutes, run.seed) for n in range(run.profile.controllers)]
+    jobs = [(n, run.profile.minutes, run.seed, run.steps) for n in range(run.profile.controllers)]
     return pd.DataFrame(run.map(_check_session, jobs, "Recordings")).set_index("person")
 
 
-def _check_session(controller: int, minutes: float, seed: int) -> dict[str, object]:
+def _check_session(
+    controller: int, minutes: float, seed: int, steps: Mapping[str, Callable]
+) -> dict[str, object]:
     session = simulate_radar(controller, minutes, EFFECT, seed)
-    samples = clean(session.recording)
-    events, truth = detect_events(samples), session.true_events
+    measured = measure(session.recording, **steps)
+    samples, events, truth = measured.samples, measured.events, session.true_events
     found, true = (label_samples(table, samples["time"]) for table in (events, truth))
     with_gaze = samples["x"].notna().to_numpy()
     row: dict[str, object] = {"person": session.recording.person}
@@ -57,7 +52,7 @@ def radar_windows(
     later. `lapsed` is the hidden state, for scoring alone. `extra` is as in `window_features`.
     """
     session = (minutes or run.profile.minutes, float(effect), run.seed if seed is None else seed)
-    settings = (float(length), float(overlap), float(horizon), extra)
+    settings = (float(length), float(overlap), float(horizon), extra, run.steps)
     jobs = [(n, *session, *settings) for n in range(run.profile.controllers)]
     return pd.concat(run.map(_windows, jobs, "Recordings"), ignore_index=True)
 
@@ -71,10 +66,10 @@ def _windows(
     overlap: float,
     horizon: float,
     extra: Mapping[str, Feature] | None,
+    steps: Mapping[str, Callable],
 ) -> pd.DataFrame:
     session = simulate_radar(controller, minutes, effect, seed)
-    samples = clean(session.recording)
-    windows = window_features(samples, detect_events(samples), SCREEN, length, overlap, extra)
+    windows = measure(session.recording, **steps).windows(length, overlap, extra)
     windows = windows[windows["end"] + horizon <= session.lapsed.size]
     so_far = np.append(0, np.cumsum(session.lapsed))
     start, end = np.interp(windows[["start", "end"]].T + horizon, np.arange(so_far.size), so_far)

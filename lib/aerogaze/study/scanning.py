@@ -6,6 +6,7 @@ gets rules of its own.
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ import pandas as pd
 from aerogaze.datasets import cockpit
 from aerogaze.evaluation import Estimate, person_folds
 from aerogaze.evaluation.intervals import resampled_counts, summarise
-from aerogaze.gaze import assign_areas, clean, detect_events, find_dwells, read_areas
+from aerogaze.gaze import measure, read_areas
 from aerogaze.gaze.dwells import unbroken_parts
 from aerogaze.mining.rules import count_against_chance, mine_rules, support_of
 from aerogaze.mining.surrogates import markov_surrogates
@@ -31,11 +32,12 @@ class Cohort(NamedTuple):
     reports: pd.DataFrame
 
 
-def observe_flight(pilot: int, circuits: int, seed: int, perception: cockpit.Perception) -> Cohort:
+def observe_flight(
+    pilot: int, circuits: int, seed: int, perception: cockpit.Perception, **steps: Callable
+) -> Cohort:
     """Simulate one cadet, and take the raw samples through cleaning, events and areas."""
     recording, flight = cockpit.record_flight(pilot, circuits, seed, perception)
-    events = detect_events(clean(recording))
-    dwells = find_dwells(assign_areas(events, read_areas(cockpit.PANEL), cockpit.SCREEN))
+    dwells = measure(recording, read_areas(cockpit.PANEL), **steps).dwells()
     middle = (dwells["onset"] + dwells["offset"]) / 2
     truth = flight.true_dwells.set_index("onset").asof(middle)
     dwells = dwells.assign(
@@ -52,7 +54,7 @@ def observe_cohort(run: Run, perception: cockpit.Perception = USUAL_PERCEPTION) 
     """Every simulated cadet of the run's profile."""
     size = run.profile
     jobs = [(pilot, size.circuits, run.seed, perception) for pilot in range(size.pilots)]
-    flights = run.map(observe_flight, jobs, "Flights")
+    flights = run.map(partial(observe_flight, **run.steps), jobs, "Flights")
     return Cohort(*(pd.concat(part, ignore_index=True) for part in zip(*flights, strict=True)))
 
 

@@ -1,5 +1,6 @@
 """From a study's files to its events, windows and dwells, one recording at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
@@ -35,8 +36,11 @@ class Measured:
     notes: dict[str, list[str]] = field(default_factory=dict)
 
 
-def measure(study: Study) -> Measured:
-    """Read and measure every file. One that fails is noted, and does not stop the rest."""
+def measure(study: Study, **steps: Callable) -> Measured:
+    """Read and measure every file, with any `steps` of `gaze.measure` replaced.
+
+    A file that fails is noted, and does not stop the rest.
+    """
     sheets = {kind: read_sheet(study, kind) for kind in study.sheets}
     data, tables = Measured(study, sheets=sheets), {}
     for source in tqdm(study.sources, "Files", leave=False, delay=3):
@@ -49,7 +53,9 @@ def measure(study: Study) -> Measured:
             folder = source.name if source.path.is_dir() else source.name.rpartition("/")[0]
             name = f"{folder}/{recording.name}" if folder else recording.name
             try:
-                tables[name] = _measure(_with_screen(recording, source), name, source, data)
+                tables[name] = _measure(
+                    _with_screen(recording, source), name, source, data, **steps
+                )
             except ValueError as error:
                 data.failures[name] = str(error)
     if not tables:
@@ -78,7 +84,9 @@ def _with_screen(recording: Recording, source: Source) -> Recording:
     return replace(recording, notes=(*recording.notes, note))
 
 
-def _measure(recording: Recording, name: str, source: Source, data: Measured) -> list[pd.DataFrame]:
+def _measure(
+    recording: Recording, name: str, source: Source, data: Measured, **steps: Callable
+) -> list[pd.DataFrame]:
     """The recording's quality, events and windows."""
     found, screen = summarise([recording]), recording.screen
     if screen is None:
@@ -94,14 +102,12 @@ def _measure(recording: Recording, name: str, source: Source, data: Measured) ->
         raise InputError("All of its gaze is lost.")
     if (found["rate_hz"] or 0) < SLOWEST_RATE_HZ:
         raise InputError(f"It has under {SLOWEST_RATE_HZ} samples a second. Export raw samples.")
-    samples = gaze.clean(recording)
-    events = gaze.detect_events(samples)
-    if data.study.areas:
-        events = gaze.assign_areas(events, data.study.areas, screen)
+    measured = gaze.measure(recording, data.study.areas, **steps)
+    samples, events = measured.samples, measured.events
     row = {"format": recording.format, "pupil_unit": found["pupil_unit"] or "none"}
     row |= gaze.quality(recording, samples)
     row |= {f"{kind}s": (events["kind"] == kind).sum() for kind in ("fixation", "saccade", "blink")}
-    tables = [pd.DataFrame([row]), events, gaze.window_features(samples, events, screen)]
+    tables = [pd.DataFrame([row]), events, measured.windows()]
 
     data.screens[name], data.notes[name] = screen, problems(recording)
     person = source.person or recording.person

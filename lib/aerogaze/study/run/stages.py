@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -23,11 +23,15 @@ Calls = dict[str, tuple[Callable[[], Any], dict[Name, str]]]  # by key, with the
 
 @dataclass(frozen=True)
 class Run:
-    """Results are kept in `cache` under a fingerprint of their code and their arguments."""
+    """Results are kept in `cache` under a fingerprint of their code and their arguments.
+
+    `steps` are functions of your own, by name, that the experiments use in place of the usual ones.
+    """
 
     profile: Profile
     seed: int
     cache: Path = field(default_factory=cache_folder)
+    steps: Mapping[str, Callable] = field(default_factory=dict, hash=False)
 
     def pick(self, default: T, quick: T) -> T:
         """One setting for a full run, and another for a quick one."""

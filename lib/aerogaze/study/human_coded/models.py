@@ -1,6 +1,6 @@
 """Eye movements as the hidden states of an HSMM and an HMM, trained on coder RA's labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -11,10 +11,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from aerogaze.datasets.lund import CodedRecording
 from aerogaze.evaluation import person_folds
-from aerogaze.gaze import clean, detect_events
+from aerogaze.gaze import measure
 from aerogaze.markov import HSMM, Gaussian, LogLikelihoods
 from aerogaze.markov.durations import Family
-from aerogaze.study.human_coded import kappa_of_counts
+from aerogaze.study.human_coded.agreement import kappa_of_counts
 from aerogaze.study.run import Run
 
 STATES = ("fixation", "saccade", "pso", "pursuit", "blink")  # undefined counts as blink
@@ -44,16 +44,16 @@ class Decoded(NamedTuple):
     prior_power: float
 
 
-def make_track(coded: CodedRecording) -> Track:
+def make_track(coded: CodedRecording, **replaced: Callable) -> Track:
     """Put a recording on the models' clock, whatever its rate. No feature uses a label."""
-    samples = clean(coded.recording)
+    measured = measure(coded.recording, **replaced)
+    samples, events = measured.samples, measured.events
     time = samples["time"].to_numpy()
     steps = np.rint(time / STEP_S).astype(int)
     grid = STEP_S * np.arange(steps[-1] + 1)
     nearest = np.rint(grid / time[1]).astype(int).clip(max=len(time) - 1)
     seen = samples["x"].notna().to_numpy()
     gaze = np.interp(grid, time[seen], (samples["x"] + 1j * samples["y"])[seen])
-    events = detect_events(samples)
     jumps = events.loc[events["kind"] == "saccade", ["onset", "offset"]].to_numpy() / STEP_S
     features = _features(gaze, seen[nearest], np.rint(jumps).astype(int))
     states = pd.Index(STATES).get_indexer(

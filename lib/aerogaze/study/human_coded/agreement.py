@@ -1,14 +1,15 @@
 """The event detector against human coders, per sample, per event and per feature."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from aerogaze.datasets.lund import CODERS, SCREEN, CodedRecording
+from aerogaze.datasets.lund import CODERS, CodedRecording
+from aerogaze.evaluation import Resampled
 from aerogaze.evaluation.intervals import Estimate, resampled_counts, summarise
-from aerogaze.gaze import FEATURES, clean, detect_events, label_samples, window_features
+from aerogaze.gaze import FEATURES, label_samples, measure
 from aerogaze.recordings import Recording
 
 # Cohen's kappa against coder RA, for fixations, saccades and PSOs, as published by Dar, Wagner and
@@ -35,12 +36,14 @@ def sample_table(coded: Sequence[CodedRecording]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def detector_labels(coded: Sequence[CodedRecording], rate: float | None = None) -> np.ndarray:
+def detector_labels(
+    coded: Sequence[CodedRecording], rate: float | None = None, **steps: Callable
+) -> np.ndarray:
     """The detector's label for each original sample, when it sees only `rate` samples a second."""
     labels = []
     for item in coded:
         seen = item.recording if rate is None else _thinned(item.recording, rate)
-        labels.append(label_samples(detect_events(clean(seen)), item.recording.samples["time"]))
+        labels.append(label_samples(measure(seen, **steps).events, item.recording.samples["time"]))
     return np.concatenate(labels)
 
 
@@ -76,12 +79,12 @@ def kappa(
     person, people = pd.factorize(samples["person"])
     draws, truth = resampled_counts(len(people), seed), (samples[coder] == kind).to_numpy()
 
-    def resampled(column: str) -> np.ndarray:
+    def resampled(column: str) -> Resampled:
         said = (samples[column] == kind).to_numpy()
         counts = [np.bincount(person, flags) for flags in (said, truth, said & truth, None)]
-        return kappa_of_counts(*np.array(counts) @ draws.T)
+        return Resampled(kappa_of_counts(*np.array(counts) @ draws.T), list(people))
 
-    return summarise(resampled(source) - (resampled(minus) if minus else 0), len(people))
+    return (resampled(source) - resampled(minus) if minus else resampled(source)).estimate()
 
 
 def kappa_table(
@@ -134,14 +137,15 @@ def event_f1(found: pd.DataFrame, true: pd.DataFrame, kind: str, seed: int) -> E
     return summarise(2 * matched / (n_found + n_true), len(people))
 
 
-def window_table(coded: Sequence[CodedRecording], events: pd.DataFrame | None) -> pd.DataFrame:
+def window_table(
+    coded: Sequence[CodedRecording], events: pd.DataFrame | None, **steps: Callable
+) -> pd.DataFrame:
     """The 44 features of each window, from the output of `label_events` or else the detector's."""
     tables = []
     for item in coded:
-        samples = clean(item.recording)
-        if events is None:
-            own = detect_events(samples)
-        else:
+        measured = measure(item.recording, **steps)
+        if events is not None:
             own = events[events["recording"] == item.recording.name].reset_index(drop=True)
-        tables.append(window_features(samples, own, SCREEN)[list(FEATURES)])
+            measured = replace(measured, events=own)
+        tables.append(measured.windows()[list(FEATURES)])
     return pd.concat(tables, ignore_index=True)
