@@ -10,6 +10,7 @@ import pytest
 
 from aerogaze.datasets import download, mind_wandering
 from aerogaze.datasets.download import Source, Unavailable, fetch
+from aerogaze.gaze import Sequences
 
 CONTENT = b"1,2,3\n"
 NAMES = ["some data/good.csv", "corrupt.csv", "missing.csv"]
@@ -70,7 +71,9 @@ def test_mind_wandering_summaries_become_separate_windows():
     others = dict.fromkeys(["AvgFixDisp", "AvgSacAmp", "OffStimFram"], 1)
     others |= dict.fromkeys(mind_wandering.TIME_INDEPENDENT, 7)
     others |= {"Participant": "1Y", "MW": 1, "Attention": 0, "AvgPupDia": (15 + 16) / 9}
-    probes = mind_wandering.probes_from([pd.DataFrame([others | s]) for s in (last_5, last_10)])
+    probes = Sequences(
+        *mind_wandering.probes_from([pd.DataFrame([others | s]) for s in (last_5, last_10)])
+    )
     windows = pd.DataFrame(probes.values[0], columns=probes.features)
     names = ["fixation_count", "fixation_mean", "blink_total", "pupil_mean"]
     np.testing.assert_allclose(windows[names], [[5, 0.5, 1, 4], [10, 0.2, 0, 3]], rtol=1e-6)

@@ -5,10 +5,10 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from aerogaze.study.fingerprint import imported_modules, library_sources
 
 from aerogaze.evaluation import Estimate
 from aerogaze.study.findings import NOT_RUN, Evidence, Results, headlines
+from aerogaze.study.run.sources import imported_modules, library_sources
 
 ROOT = Path(__file__).resolve().parents[1]
 NUMBERED = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))
@@ -85,5 +85,5 @@ def test_a_result_is_found_once_or_not_at_all(tmp_path):
     assert results.get("04", model="a") == (1, 0, 4)
     assert results.get("04", model="a", against="b").value == 2
     assert np.isnan([results.get("04", model="c").value, results.get("06", model="a").value]).all()
-    with pytest.raises(ValueError, match="2 results"):
+    with pytest.raises(ValueError, match="2 rows"):
         results.get("04")

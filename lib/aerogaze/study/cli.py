@@ -5,13 +5,31 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from aerogaze.recordings import InputError, problems, read, summarise
+from aerogaze import gaze
+from aerogaze.recordings import InputError, Recording, Screen, problems, read, summarise
 from aerogaze.study.layout import lay_out
 from aerogaze.study.run import PROFILES
 
 SHOWN = 10  # recordings described one by one
+
+
+def _doubts(recording: Recording) -> list[str]:
+    """Why its events could not be trusted. A usual desktop screen stands in for an unknown one."""
+    assumed = recording.screen is None and recording.gaze_unit != "deg"
+    if assumed:
+        width, height = recording.resolution or (1920, 1080)
+        recording = replace(recording, screen=Screen(width, height, 531, 531 * height / width, 650))
+    try:
+        measured = gaze.measure(recording)
+    except ValueError as error:
+        return [f"Its events cannot be found. {error}"]
+    found = gaze.doubts(recording, measured.samples, measured.events)
+    return [
+        doubt + " (This takes it to be a 24-inch screen at 65 cm.)" * assumed for doubt in found
+    ]
 
 
 def inspect(path: Path, columns: Sequence[str], as_json: bool) -> str:
@@ -21,7 +39,8 @@ def inspect(path: Path, columns: Sequence[str], as_json: bool) -> str:
     recordings = read(path, columns=dict(column.split("=", 1) for column in columns))
     found = summarise(recordings)
     if as_json:
-        return json.dumps({"file": str(path), **found})
+        doubts = [doubt for recording in recordings[:SHOWN] for doubt in _doubts(recording)]
+        return json.dumps({"file": str(path), **found, "doubts": doubts})
 
     def amount(name: str, unit: str) -> str:
         return "none" if found[name] is None else f"{found[name]:.6g} {unit}"
@@ -46,6 +65,7 @@ def inspect(path: Path, columns: Sequence[str], as_json: bool) -> str:
         }
         stated = ", ".join(f"{name} {value!r}" for name, value in facts.items() if value)
         lines += ["", f"{recording.name!r}: {stated}", *(f"  - {p}" for p in problems(recording))]
+        lines += [f"  - Do not trust it: {doubt}" for doubt in _doubts(recording)]
     if len(recordings) > SHOWN:
         lines += ["", f"... and {len(recordings) - SHOWN} more recordings."]
     return "\n".join(lines)

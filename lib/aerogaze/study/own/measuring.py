@@ -107,9 +107,11 @@ def _measure(
     row = {"format": recording.format, "pupil_unit": found["pupil_unit"] or "none"}
     row |= gaze.quality(recording, samples)
     row |= {f"{kind}s": (events["kind"] == kind).sum() for kind in ("fixation", "saccade", "blink")}
+    doubts = gaze.doubts(recording, samples, events)
+    row["doubts"] = " ".join(doubts)
     tables = [pd.DataFrame([row]), events, measured.windows()]
 
-    data.screens[name], data.notes[name] = screen, problems(recording)
+    data.screens[name], data.notes[name] = screen, [*problems(recording), *doubts]
     person = source.person or recording.person
     if not person:
         data.unnamed.add(name)

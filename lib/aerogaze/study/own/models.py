@@ -59,15 +59,28 @@ class SavedModels:
             state=Recogniser(observer, model, tuple(about["names"])).decode(dwells)
         )
 
+    def cautions(self, name: str) -> list[str]:
+        """What to bear in mind about a saved model's answers."""
+        if self._about(name).get("definitions", 1) == gaze.DEFINITIONS:
+            return []
+        return [
+            "It was trained on other definitions of events and features than today's, so its "
+            "answers may be off. Run its study again to retrain it."
+        ]
+
+    def _about(self, name: str) -> dict[str, Any]:
+        return json.loads((self.folder / f"{name}.json").read_text("utf-8"))
+
     def _describe(self, name: str, data: Measured, **about: Any) -> Path:
         self.folder.mkdir(parents=True, exist_ok=True)
+        about["definitions"] = gaze.DEFINITIONS
         about["study_areas"] = sorted(area.name for area in data.study.areas)
         (self.folder / f"{name}.json").write_text(json.dumps(about, indent=1), "utf-8")
         return self.folder / f"{name}.npz"
 
     def _open(self, name: str, data: Measured, load: Any) -> tuple[dict[str, Any], Any]:
         try:
-            about = json.loads((self.folder / f"{name}.json").read_text("utf-8"))
+            about = self._about(name)
             model, areas = load(self.folder / f"{name}.npz"), about["study_areas"]
         except (OSError, ValueError, LookupError, TypeError):
             raise Skip(f"the folder of models has no readable {name}.npz and {name}.json") from None

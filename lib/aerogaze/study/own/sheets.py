@@ -119,11 +119,10 @@ def match_recordings(
 
 
 def value_during(dwells: pd.DataFrame, spans: pd.DataFrame) -> pd.Series:
-    """The `value` of the last span begun at each dwell's middle, unless its `offset` has passed."""
+    """The `value` of the last span begun at each dwell's onset, unless its `offset` has passed."""
     values = pd.Series(None, dwells.index, dtype=object)
-    middle = (dwells["onset"] + dwells["offset"]) / 2
     rows_of = dwells.groupby("recording").groups
     for name, onset, offset, value in spans[["recording", "onset", "offset", "value"]].to_numpy():
-        own = middle[rows_of.get(name, [])]
+        own = dwells["onset"][rows_of.get(name, [])]
         values[own.index[(own >= onset) & ~(own >= offset)]] = value
     return values
