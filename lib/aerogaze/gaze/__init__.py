@@ -8,6 +8,7 @@ from aerogaze.gaze.dwells import (
     entropies,
     find_dwells,
     non_dwell_times,
+    previous_area,
     transition_matrix,
 )
 from aerogaze.gaze.events import detect_events, label_samples
@@ -47,6 +48,7 @@ __all__ = [
     "measure",
     "non_dwell_times",
     "parse_areas",
+    "previous_area",
     "quality",
     "read_areas",
     "transition_matrix",
