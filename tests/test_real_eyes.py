@@ -141,9 +141,15 @@ def test_a_blink_needs_both_eyes():
 def test_flicker_is_no_blink_and_hides_none(rate):
     recording = lose(still(20, rate), 10, 10.2)
     dropped = np.random.default_rng(0).random(20 * rate) < 0.4
-    dropped[: rate // 5] = dropped[:: rate // 12] = False  # an unbroken gap of over 100 ms would be a blink
+    dropped[: rate // 5] = dropped[:: rate // 12] = (
+        False  # an unbroken gap of over 100 ms would be a blink
+    )
     recording.samples.loc[dropped, ["x", "y"]] = np.nan
     assert counts(recording) == (2, 0, 1)
+
+
+def test_a_tracker_of_one_sample_a_second_has_no_saccades_to_show():
+    assert counts(still(100, rate=1)) == (1, 0, 0)
 
 
 def test_a_blink_may_hold_one_island():
@@ -226,9 +232,10 @@ def test_a_numeric_code_for_a_lost_eye_is_a_loss(code):
 
 
 @pytest.mark.parametrize(("seconds", "fixations"), [(0.05, 1), (0.2, 2), (9, 2)])
-def test_a_leap_faster_than_an_eye_is_no_saccade(seconds, fixations):
-    recording = still(rate=100)
-    recording.samples.loc[300 : 299 + 100 * seconds, "x"] += 14
+@pytest.mark.parametrize("rate", [100, 120, 1000])
+def test_a_leap_faster_than_an_eye_is_no_saccade(rate, seconds, fixations):
+    recording = still(rate=rate)
+    recording.samples.loc[recording.samples["time"].between(3, 3 + seconds), "x"] += 14
     assert counts(recording) == (fixations, 0, 0)
 
 
@@ -298,7 +305,9 @@ def test_doubts_name_what_is_wrong():
         in_degrees(time, 5 * ((time + 0.06) * 8 // 1 % 2) + still(30, 60).samples["x"])
     )
     assert "0 saccades in 2 minutes" in said(still(120, 30))
-    marked = replace(lose(lose(still(30), 2, 5.5), 8, 11.5), blinks=((2, 5.5), (8, 11.5), (20, 23.5)))
+    marked = replace(
+        lose(lose(still(30), 2, 5.5), 8, 11.5), blinks=((2, 5.5), (8, 11.5), (20, 23.5))
+    )
     assert "shut for 35%" in said(marked)
     assert "75% repeat" in said(of_gaze(time, scan(time)[0][::4].repeat(4)))
     assert "noise is about 1." in said(of_gaze(time, scan(time, 1.5)[0]))

@@ -168,7 +168,8 @@ def _dips(
             stop += 1
         hidden = stop - start - seen[start:stop].sum()
         lifted = shortest <= stop - start < longest and hidden < shortest
-        if lifted and (hidden or _is_dragged(gaze, start, stop, DRAG_DEG, step)):
+        deep = np.nanmean(pupil[start:stop]) < COVERED**2 * usual
+        if lifted and ((hidden and deep) or _is_dragged(gaze, start, stop, DRAG_DEG, step)):
             half_blink[start:stop] = True
         first = start
         while first > start - lag and pupil[first - 1] < OPEN * usual:

@@ -60,7 +60,11 @@ def find_saccades(
     saccades = [np.append(*pair)[order] for pair in pairs]
     begin, end = np.append(begin, first)[order], np.append(end, last)[order]
     beside = np.pad(known, 1, constant_values=True)
-    real = beside[begin] & beside[end + 1] & (size <= FASTEST_DEG_S * (end - begin) * step)
+    real = (
+        beside[begin]
+        & beside[end + 1]
+        & (np.fmax.reduceat(speed, begin) <= FASTEST_DEG_S + onset[begin])
+    )
     real[1:] &= (begin[1:] - end[:-1] > ticks_within(WOBBLE_S, step)) | (size[1:] > size[:-1])
     return Saccades(*(column[real] for column in saccades)), still
 

@@ -15,6 +15,7 @@ BEHIND_S, AHEAD_S, HOP_S = 0.7, 0.3, 0.1
 BLOCK_S = 0.03  # noise is measured on means over this long, since trackers smooth their samples
 GRAIN_S = 0.004  # a step's ends are sought no more finely than this
 BRIEFEST_S, SMALL_SACCADE_S = 0.015, 0.025  # the shortest step, and one of about a degree
+USUAL_S, USUAL_S_PER_DEG, USUAL_SPREAD = 0.021, 0.0022, 0.25  # the main sequence
 RUN_UP_S = 0.04  # a lesser step this soon before another is part of it
 
 
@@ -56,7 +57,7 @@ def find_steps(
         begin, end = starts[run], stops[run] + 1
         now = begin + ahead - hop
         while begin < end - 1:
-            now = min(now + hop, end)
+            now = min(max(now + hop, begin + 2), end)
             low, high, earliest = max(begin, now - behind), now, max(begin, now - ahead)
             near = slice(min(earliest, now - 2), now - 1)
             first = last = -1
@@ -64,11 +65,11 @@ def find_steps(
             hidden = peak[near].max() * max(2 * spacing, SMALL_SACCADE_S)
             # The best step may not be the first, so look again before it.
             while hidden > SMALLEST_STEP_DEG:
-                least = STEP_OVER_NOISE * variance[near].max()
-                split, size = _best_split(gaze, measured, low, high, earliest, least)
+                noise = variance[near].max()
+                split, size = _best_split(gaze, measured, low, high, earliest, noise)
                 if not split:
                     break
-                start, stop = _ramp(gaze, low, split, high, step)
+                start, stop = _ramp(gaze, low, split, high, noise, step)
                 too_new = now < end and split > now - hop
                 its_run_up = first >= 0 and first - stop <= ticks(RUN_UP_S, step)
                 if size <= hidden and not too_new and not its_run_up:
@@ -84,7 +85,7 @@ def find_steps(
 
 @njit(cache=True)
 def _best_split(
-    gaze: np.ndarray, measured: np.ndarray, low: int, high: int, earliest: int, least: float
+    gaze: np.ndarray, measured: np.ndarray, low: int, high: int, earliest: int, noise: float
 ) -> tuple[int, float]:
     """The first sample after the best step, and its size. Zeros if noise or a glide explains it."""
     total, count = 0j, 0
@@ -92,7 +93,7 @@ def _best_split(
         if measured[tick]:
             total, count = total + gaze[tick], count + 1
     mean = total * (1 / max(count, 1))
-    best, split, size, excess, before = least, 0, 0.0, 0j, 0
+    best, split, size, excess, before = STEP_OVER_NOISE * noise, 0, 0.0, 0j, 0
     for tick in range(low, high):
         if measured[tick]:
             if before and tick >= earliest:
@@ -121,8 +122,13 @@ def _glide(gaze: np.ndarray, measured: np.ndarray, mean: complex, count: int) ->
 
 
 @njit(cache=True)
-def _ramp(gaze: np.ndarray, low: int, split: int, high: int, step: float) -> tuple[int, int]:
-    """The first and last sample of the S-shaped movement that best fits around a split."""
+def _ramp(
+    gaze: np.ndarray, low: int, split: int, high: int, noise: float, step: float
+) -> tuple[int, int]:
+    """The first and last sample of the S-shaped movement that best fits around a split.
+
+    The less the samples tell, the nearer its length is to the usual one for its size.
+    """
     flank, grain, briefest = ticks(0.1, step), ticks(GRAIN_S, step), ticks(BRIEFEST_S, step)
     size = abs(
         gaze[split : min(split + flank, high)].mean() - gaze[max(split - flank, low) : split].mean()
@@ -131,10 +137,11 @@ def _ramp(gaze: np.ndarray, low: int, split: int, high: int, step: float) -> tup
     first, last = max(split - 1 - reach, low), min(split + reach, high - 1)
     origin = gaze[max(first - flank, low) : first + 1].mean()
     jump = gaze[last : min(last + flank, high)].mean() - origin
+    usual = (USUAL_S + USUAL_S_PER_DEG * abs(jump)) / step + 0.25  # its ends fall between samples
     best, ends = np.inf, (first, last)
     for start in range(split - 1, first - 1, -grain):
         for stop in range(max(split, start + briefest), last + 1, grain):
-            error = 0.0
+            error = noise / 2 * (np.log((stop - start) / usual) / USUAL_SPREAD) ** 2
             for tick in range(first, last + 1):
                 part = min(max((tick - start) / (stop - start), 0), 1)
                 error += squared(gaze[tick] - origin - jump * (part * part * (3 - 2 * part)))

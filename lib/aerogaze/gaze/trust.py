@@ -48,7 +48,11 @@ def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) ->
                 f"It has {count} {kind}s in {minutes:.0f} minutes, which is implausibly few. "
                 "The export may be filtered, or its units or geometry wrong."
             )
-    if minutes >= 0.5 and (shut := found["blink"] / (1 - found["lost"])) > MOST_SHUT:
+    if (
+        recording.blinks
+        and minutes >= 0.5
+        and (shut := found["blink"] / (1 - found["lost"])) > MOST_SHUT
+    ):
         said.append(
             f"Its eyes seem shut for {shut:.0%} of the time. Unless the person dozed, the tracker "
             "has marked its losses as blinks."
