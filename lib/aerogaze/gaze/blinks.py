@@ -14,7 +14,7 @@ TRACKED, FILLED, BLINK, EDGE, LOST = range(5)
 
 LONGEST_BLINK_S, LONGEST_CLOSURE_S = 0.5, 4.0
 ISLAND_S = 0.04  # a shorter valid run between two losses is part of the loss
-EDGE_S, CLOSING_S, OPENING_S = 0.05, 0.2, 0.3  # the shortest edge, and the longest two
+EDGE_S, CLOSING_S, OPENING_S = 0.05, 0.2, 0.5  # the shortest edge, and the longest two
 COVERED, LIFTED, OPEN = 0.86, 0.9, 0.96  # shares of the pupil's size a moment before or after
 HALF_BLINK_S = 0.4
 SWEEP_DEG_S, DRAG_DEG = 10.0, 1.0  # the lid drags gaze up or down at least this fast and far
@@ -70,7 +70,7 @@ def _judge(
     A closure is judged as it begins, so that nothing waits for its end. If it outlasts
     LONGEST_CLOSURE_S or the lid is not seen to open, `lost` follows it in place of `edge`.
     """
-    blink = ticks_within(LONGEST_BLINK_S, step)
+    blink, longest_fill = ticks_within(LONGEST_BLINK_S, step), ticks_within(LONGEST_FILL_S, step)
     for start, stop, flickers in zip(starts, stops, flicker):  # noqa: B905 (numba has no strict)
         length, enclosed = stop - start, start > 0 and stop < status.size
         brief = length < ticks(SHORTEST_LOSS_S, step)
@@ -82,9 +82,7 @@ def _judge(
         assumed = unmarked and not flickers and enclosed and length <= blink
         assumed = assumed and 2 * logged[start:stop].sum() > length
         shut = start > 0 and (sure or closing or assumed)
-        dropout = (
-            length <= ticks_within(LONGEST_FILL_S, step) and status[start:stop].min() > TRACKED
-        )
+        dropout = length <= longest_fill and status[start:stop].min() > TRACKED
         if dropout and not shut and (flickers or not unmarked):
             continue
         end = min(stop, start + blink) if shut else start
@@ -93,9 +91,8 @@ def _judge(
             end += 1
         status[start:end], status[end:stop] = BLINK, LOST
         opens = end == stop and (sure or assumed or _is_covered(pupil, stop, 1, step))
-        before = _edge(
-            gaze.imag, pupil, start - 1, -1, CLOSING_S if closing else CLOSING_S / 2, step
-        )
+        most = CLOSING_S if closing else CLOSING_S / 2
+        before = _edge(gaze.imag, pupil, start - 1, -1, most, step)
         after = _edge(gaze.imag, pupil, stop, 1, OPENING_S, step)
         for side, of_blink in (
             (status[max(start - before, 0) : start], shut),

@@ -127,8 +127,8 @@ def _held(starts: np.ndarray, stops: np.ndarray, time: np.ndarray, gaze: np.ndar
     regular = np.abs(np.diff(beat, prepend=beat[:1])) <= 1
     moved = np.abs(gaze[stops[:-1] + 1] - gaze[stops[:-1]]) > ROUNDING_DEG
     like_a_hold = (np.diff(time[starts]) <= LONGEST_FILL_S * 1.1) & (regular | moved)
-    lately = pd.Series(like_a_hold, dtype=float).rolling(24, min_periods=1).mean().to_numpy()
-    held = np.flatnonzero(np.append(lately, lately[-1:]) > 0.75)
+    lately = pd.Series(np.append(like_a_hold, False)).rolling(24, min_periods=1).mean()
+    held = np.flatnonzero(lately > 0.75)
     return spread_runs(starts[held] + 1, stops[held] + 1)[0]
 
 

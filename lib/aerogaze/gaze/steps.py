@@ -102,9 +102,8 @@ def _best_split(
                     best, split = squared(excess) / weight, tick
                     size = best / weight
             excess, before = excess + gaze[tick] - mean, before + 1
-    if size < SMALLEST_STEP_DEG**2 or best < _glide(
-        gaze[low:high], measured[low:high], mean, count
-    ):
+    window = slice(low, high)
+    if size < SMALLEST_STEP_DEG**2 or best < _glide(gaze[window], measured[window], mean, count):
         return 0, 0.0
     return split, np.sqrt(size)
 
@@ -130,10 +129,9 @@ def _ramp(
     The less the samples tell, the nearer its length is to the usual one for its size.
     """
     flank, grain, briefest = ticks(0.1, step), ticks(GRAIN_S, step), ticks(BRIEFEST_S, step)
-    size = abs(
-        gaze[split : min(split + flank, high)].mean() - gaze[max(split - flank, low) : split].mean()
-    )
-    reach = ticks(min(0.015 + 0.002 * size, 0.08), step)
+    rough = gaze[split : min(split + flank, high)].mean()
+    rough -= gaze[max(split - flank, low) : split].mean()
+    reach = ticks(min(BRIEFEST_S + USUAL_S_PER_DEG * abs(rough), 0.08), step)
     first, last = max(split - 1 - reach, low), min(split + reach, high - 1)
     origin = gaze[max(first - flank, low) : first + 1].mean()
     jump = gaze[last : min(last + flank, high)].mean() - origin
