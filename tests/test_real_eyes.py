@@ -148,6 +148,10 @@ def test_flicker_is_no_blink_and_hides_none(rate):
     assert counts(recording) == (2, 0, 1)
 
 
+def test_a_tracker_of_one_sample_a_second_has_no_saccades_to_show():
+    assert counts(still(100, rate=1)) == (1, 0, 0)
+
+
 def test_a_blink_may_hold_one_island():
     assert counts(lose(lose(still(rate=100), 2, 2.03), 2.04, 2.07)) == (2, 0, 1)
 
@@ -200,7 +204,7 @@ def test_a_half_closed_lid_is_a_blink_and_no_pair_of_saccades(rate, depth):
 
 @pytest.mark.parametrize("with_pupil", [True, False])
 def test_a_blinks_edge_lasts_until_the_lid_is_up(with_pupil):
-    recording = lose(lid(still(rate=250), 2, 2.15, opening=0.25), 2, 2.15)
+    recording = lose(lid(still(rate=250), 2, 2.15, opening=0.4), 2, 2.15)
     if not with_pupil:
         recording.samples["pupil"] = np.nan
     assert clean(recording)["y"].abs().max() < 0.6
@@ -228,9 +232,10 @@ def test_a_numeric_code_for_a_lost_eye_is_a_loss(code):
 
 
 @pytest.mark.parametrize(("seconds", "fixations"), [(0.05, 1), (0.2, 2), (9, 2)])
-def test_a_leap_faster_than_an_eye_is_no_saccade(seconds, fixations):
-    recording = still(rate=100)
-    recording.samples.loc[300 : 299 + 100 * seconds, "x"] += 14
+@pytest.mark.parametrize("rate", [100, 120, 1000])
+def test_a_leap_faster_than_an_eye_is_no_saccade(rate, seconds, fixations):
+    recording = still(rate=rate)
+    recording.samples.loc[recording.samples["time"].between(3, 3 + seconds), "x"] += 14
     assert counts(recording) == (fixations, 0, 0)
 
 
