@@ -2,7 +2,7 @@ import hashlib
 import socket
 import threading
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
@@ -52,6 +52,54 @@ def test_a_corrupt_file_is_refused_and_not_kept(origin, tmp_path):
 def test_a_missing_file_is_named(origin):
     with pytest.raises(Unavailable, match=r"does not have .*missing\.csv"):
         fetch(SOURCE, "missing.csv")
+
+
+@pytest.fixture
+def troubled(tmp_path, monkeypatch):
+    """A server that gives each of `answers` in turn, as (status, headers), and then the file."""
+    answers, waits = [], []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, headers = answers.pop(0) if answers else (200, {})
+            self.send_response(status)
+            for header in ({"Content-Length": len(CONTENT)} | headers).items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(CONTENT)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setenv("AEROGAZE_MIRROR", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr("urllib3.util.retry.time.sleep", waits.append)
+        yield answers, waits
+        server.shutdown()
+
+
+def test_a_rate_limit_and_a_servers_error_are_waited_out(troubled):
+    answers, waits = troubled
+    answers += [(429, {"Retry-After": 7}), (503, {}), (500, {})]
+    assert fetch(SOURCE, NAMES[0]).read_bytes() == CONTENT
+    assert waits == [7, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("answer", "left", "message"),
+    [
+        ((429, {}), 4, r"429 \(Too Many Requests\).*later"),
+        ((502, {}), 4, r"502 \(Bad Gateway\)"),
+        ((403, {}), 9, r"403 \(Forbidden\)"),
+        ((200, {"Content-Length": 99}), 9, "broke off"),
+    ],
+)
+def test_a_failure_is_reported_with_its_true_cause(troubled, answer, left, message):
+    answers, _ = troubled
+    answers += [answer] * 10
+    with pytest.raises(Unavailable, match=message):
+        fetch(SOURCE, NAMES[0])
+    assert len(answers) == left
 
 
 def test_no_network_is_said_plainly(tmp_path, monkeypatch):

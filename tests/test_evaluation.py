@@ -3,11 +3,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
+from scipy.special import expit
 from sklearn import metrics
 
 from aerogaze.evaluation import (
     PROTOCOLS,
-    interval,
+    at_false_alarm_rate,
+    intervals,
     make_folds,
     mean_interval,
     overlaps,
@@ -16,6 +19,7 @@ from aerogaze.evaluation import (
 )
 from aerogaze.evaluation.intervals import resampled_counts
 from aerogaze.evaluation.scoring import resampled_scores
+from aerogaze.study import human_coded, scanning
 
 
 def sequence_index(n_people=6, each=80):
@@ -114,11 +118,64 @@ def test_a_model_does_not_differ_from_itself():
     assert paired_differences(predictions, predictions[::-1])["auc"] == (0, 0, 0)
 
 
-def test_intervals_resample_people_and_not_rows():
-    per_person = np.random.default_rng(0).normal(size=40)
-    half_width = 1.96 * per_person.std() / np.sqrt(40)
-    rows = per_person.repeat(50)
-    by_rows = interval(lambda chosen: rows[chosen].mean(), np.arange(40).repeat(50))
-    for value, low, high in (by_rows, mean_interval([*per_person, np.nan])):
-        assert value == pytest.approx(per_person.mean())
-        assert (high - low) / 2 == pytest.approx(half_width, rel=0.15)
+def test_the_interval_of_a_mean_is_students():
+    for n_people in (4, 40):
+        values = np.random.default_rng(0).normal(size=n_people)
+        expected = stats.ttest_1samp(values, 0).confidence_interval()
+        _, *found = mean_interval([*values, np.nan])
+        np.testing.assert_allclose(found, expected, atol=0.03 * (expected.high - expected.low))
+
+
+def made_up_people(n_people, rng):
+    """Predictions for people who differ in their number of rows, their rate and their signal."""
+    person = np.repeat(np.arange(n_people), rng.integers(60, 300, n_people))
+    label = rng.random(person.size) < expit(rng.normal(-1.5, 0.4, n_people))[person]
+    evidence = label * rng.normal(0.6, 0.3, n_people)[person] + rng.normal(size=person.size)
+    score = expit(evidence + rng.normal(-0.3, 0.4, n_people)[person])
+    return pd.DataFrame(
+        {"person": person, "label": label, "score": score, "probability": score / 3}
+    )
+
+
+def every_kind_of_interval(rows, rng):
+    found, people = scores(rows), rows["person"].nunique()
+    said = rows.assign(said=rows["score"] > 0.5)
+    expected = rng.lognormal(2, 0.5, people)
+    seen = rng.poisson(expected * rng.gamma(8, 1.3 / 8, people))
+    lifts = pd.DataFrame({"person": range(people), "seen": seen, "expected": expected})
+    alarms = pd.concat(
+        rows.assign(
+            events=rows["label"],
+            caught=on & rows["label"],
+            false_alarms=on & ~rows["label"],
+            hours=0.01,
+        )
+        .groupby("person")[["events", "caught", "false_alarms", "hours"]]
+        .sum()
+        .assign(threshold=threshold)
+        for threshold in (1, 0.7, 0.5)
+        for on in [rows["score"] > threshold]
+    )
+    return found | {
+        "difference": paired_differences(rows, rows.assign(score=rows["score"] * 0.8))["accuracy"],
+        "kappa": human_coded.kappa(said, "said", "label", True, 0),
+        "lift": scanning.pooled_lift(lifts, 0),
+        "caught": at_false_alarm_rate(alarms.reset_index(), 10, 0).estimate(),
+    }
+
+
+@pytest.mark.parametrize("n_people", [4, 12])
+def test_every_kind_of_interval_covers_the_truth(n_people, monkeypatch):
+    rng = np.random.default_rng(0)
+    monkeypatch.setattr(intervals, "RESAMPLES", 2)
+    truth = {
+        name: e.value for name, e in every_kind_of_interval(made_up_people(600, rng), rng).items()
+    }
+    monkeypatch.setattr(intervals, "RESAMPLES", 200)
+    studies = (every_kind_of_interval(made_up_people(n_people, rng), rng) for _ in range(150))
+    missed = pd.DataFrame(
+        {name: not e.low <= truth[name] <= e.high for name, e in study.items()} for study in studies
+    ).mean()
+    # Percentile intervals miss about 20% of the time with four people.
+    assert 0.03 < missed.mean() < 0.08
+    assert missed.max() < 0.12, missed

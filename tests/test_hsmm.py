@@ -207,6 +207,47 @@ def test_labels_recover_known_parameters(hidden):
     assert (np.diff(model.history_) > -1e-8).all()
 
 
+@pytest.mark.parametrize("stay", [8, 150])
+def test_the_longest_duration_follows_the_data(stay):
+    lasting = Durations.from_parameters("normal", [[stay, stay / 10]] * 2, 2 * stay)
+    truth = HSMM(
+        [0.5, 0.5], 1 - np.eye(2), lasting, Categorical.from_table([[0.8, 0.2], [0.2, 0.8]])
+    )
+    symbols, states = truth.sample(5000, seed=0)
+    sparse = np.where(np.arange(5000) % 3, -1, states)
+    for model in (
+        HSMM.from_restarts([symbols], 2, Categorical(2), restarts=2),
+        HSMM.from_labels([symbols], [sparse], 2, Categorical(2)),
+        HSMM.initial([symbols], 2, Categorical(2), seed=1).fit([symbols], 100),
+    ):
+        assert_allclose(model.durations.means, stay, rtol=0.1)
+
+
+def test_a_normal_whose_peak_has_left_the_grid_comes_back():
+    adrift = Durations.from_parameters("normal", [[-7e5, 1e4]], 200)
+    counts = 1000 * Durations.from_parameters("normal", [[50, 12]], 200).pmf()
+    assert_allclose(adrift.refit(counts, 0).parameters, [[50, 12]], atol=0.01)
+
+
+@pytest.mark.parametrize("wild", [0, 1e3, 1e9])
+def test_neither_an_outlier_nor_a_far_state_widens_another(wild):
+    states = np.arange(600) // 30 % 2
+    values = np.random.default_rng(0).normal(1000.0 * states)
+    values[45] += wild
+    model = HSMM.from_labels([values], [states], 2, Gaussian())
+    assert model.emissions.covariances[0].item() == pytest.approx(
+        values[states == 0].var(), rel=0.01
+    )
+
+
+def test_rows_of_a_table_are_sequences_only_where_it_cannot_be_one():
+    table = np.array(list(draw(known(), 3, 40))[0])
+    assert known().fit(table, 2).history_ == known().fit(list(table), 2).history_
+    for bare, emissions in ((table.T, Gaussian()), (table.T[:, :1].tolist(), Categorical(4))):
+        with pytest.raises(ValueError, match=r"pass \[sequence\]"):
+            HSMM.from_restarts(bare, 2, emissions)
+
+
 def test_every_family_starts_from_the_same_emissions():
     sequences, _ = draw(known(), 3, 100)
     hsmm, hmm = (HSMM.initial(sequences, 3, Categorical(4), f) for f in ("normal", "geometric"))
@@ -277,8 +318,8 @@ def test_loading_explains_what_it_cannot_read(tmp_path):
     HSMM([1, 0, 0], SWITCH, Durations.fit(weibull, [[2, 3, 5]] * 3, 9), CLOUDS).save(path)
     with pytest.raises(ValueError, match="pass the function weibull"):
         HSMM.load(path)
-    np.savez(path, version=2)
-    with pytest.raises(ValueError, match="format version 2"):
+    np.savez(path, version=3)
+    with pytest.raises(ValueError, match="format version 3"):
         HSMM.load(path)
     np.savez(path, version=np.array([{}]))
     with pytest.raises(ValueError, match="not a saved HSMM"):

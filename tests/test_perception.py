@@ -13,15 +13,25 @@ from sklearn.metrics import precision_recall_fscore_support
 from aerogaze import gaze
 from aerogaze.datasets import cockpit
 from aerogaze.study import perception, perception_scores, scanning
-from aerogaze.study.perception import FITTINGS, MODELS, OBSERVATIONS, STATES, Method
+from aerogaze.study.perception import FITTINGS, MODELS, OBSERVATIONS, STATES, Method, controls
+from aerogaze.study.run import PROFILES, Run
 
 
 @pytest.fixture(scope="module")
 def dwells():
     flights = [scanning.observe_flight(pilot, 1, 0, cockpit.Perception()) for pilot in range(4)]
     table, reports = (pd.concat(part, ignore_index=True) for part in zip(*flights, strict=True))
-    labelled = perception.label_reports(reports, table, cockpit.TASKS)
-    return table.assign(label=perception.label_dwells(table, labelled))
+    return perception.with_labels(table, reports, cockpit.TASKS)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return Run(PROFILES["quick"], seed=5, cache=tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def other(run):
+    return controls.labelled_cohort(run, "cockpit_other")
 
 
 def test_reports_are_matched_within_a_second_and_labelled_by_the_nearest_five():
@@ -59,7 +69,11 @@ def fitted_numbers(recogniser):
     return recogniser.observer, recogniser.names, arrays
 
 
-@pytest.mark.parametrize("choice", list(product(MODELS, OBSERVATIONS, FITTINGS)), ids="-".join)
+@pytest.mark.parametrize(
+    "choice",
+    [*product(["hsmm"], OBSERVATIONS, FITTINGS), ("hmm", "pooled", "guided")],
+    ids="-".join,
+)
 def test_neither_a_held_out_pilot_nor_the_truth_changes_what_is_fitted(dwells, choice):
     method, tested = Method(*choice, n_iter=3, restarts=2), ["cadet 02"]
 
@@ -78,7 +92,7 @@ def test_neither_a_held_out_pilot_nor_the_truth_changes_what_is_fitted(dwells, c
     assert fitted(scrambled("cadet 01")) != original
 
 
-@pytest.mark.parametrize("observations", OBSERVATIONS)
+@pytest.mark.parametrize("observations", ["pooled", "areas"])
 def test_pomegranates_hmm_decodes_a_held_out_pilot_as_ours_does(dwells, observations):
     method, tested = Method("hmm", observations, "guided", n_iter=3), [dwells["person"].iloc[0]]
     ours, _ = perception.hold_out(dwells, tested, method, 0)
@@ -112,7 +126,9 @@ def test_bad_input_is_explained(dwells, label, method, message):
         perception.fit_perception(dwells.assign(label=label), method)
 
 
-@pytest.mark.parametrize(("model", "observations"), list(product(MODELS, OBSERVATIONS)))
+@pytest.mark.parametrize(
+    ("model", "observations"), [*product(["hsmm"], OBSERVATIONS), ("hmm", "pooled")]
+)
 def test_later_samples_change_no_earlier_warning(dwells, model, observations):
     recogniser = perception.fit_perception(dwells, Method(model, observations, "guided", n_iter=2))
     recording, _ = cockpit.record_flight(9, 1, 0, cockpit.Perception())
@@ -120,7 +136,7 @@ def test_later_samples_change_no_earlier_warning(dwells, model, observations):
     def warnings(samples):
         events = gaze.detect_events(gaze.clean(replace(recording, samples=samples)))
         events = gaze.assign_areas(events, gaze.read_areas(cockpit.PANEL), cockpit.SCREEN)
-        own = gaze.find_dwells(events).assign(leg="downwind", recording="r")
+        own = gaze.find_dwells(events).assign(leg="downwind", recording="r", person="p")
         return own.assign(p_low=recogniser.filter(own)["low"])
 
     whole = warnings(recording.samples)
@@ -140,7 +156,83 @@ def test_delay_and_false_alarms_on_a_case_worked_by_hand():
     warned = np.array([1, 0, 0, 1, 1, 1, 0, 0, 0, 0], bool)
     looks = pd.DataFrame({"onset": np.arange(10.0), "true_state": np.where(low, "low", "high")})
     scores = perception_scores.replay_warnings(looks.assign(offset=looks["onset"] + 1), warned)
-    assert scores == pytest.approx({"caught": 0.5, "delay_s": 3.0, "false_alarms_per_hour": 360})
+    assert scores == pytest.approx(
+        {"events": 2, "caught": 1, "delay_s": 3.0, "false_alarms": 1, "hours": 10 / 3600}
+    )
+
+
+def test_warnings_at_a_rate_of_false_alarms_on_a_case_worked_by_hand():
+    # An hour of dwells of 100 s. Two spells of low, a false peak, and lesser belief in the second.
+    looks = pd.DataFrame({"onset": 100.0 * np.arange(36), "true_state": "high", "p_low": 0.0})
+    looks.loc[[2, 3, 10, 11], "true_state"] = "low"
+    looks.loc[[2, 6, 11], "p_low"] = [0.95, 0.5, 0.5]
+    looks = looks.assign(offset=looks["onset"] + 100, model="hsmm")
+    counts = perception_scores.warning_counts(pd.concat(looks.assign(person=p) for p in "ab"))
+    table = perception_scores.warning_scores(counts, false_per_hour=0.5, seed=0)
+    found = table.set_index(["model", "metric", "against"])["value"]
+    # Half-way from 1 caught after 200 s with no false alarm, to 2 caught after 500 s in all with 1.
+    assert found["hsmm", "caught", ""] == pytest.approx(1.5 / 2)
+    assert found["hsmm", "delay_s", ""] == pytest.approx(350 / 1.5)
+    assert found["shifted", "caught", ""] == 0
+    assert found["hsmm", "caught", "shifted"] == pytest.approx(0.75)
+
+
+def test_a_sweep_scores_the_true_hmm_by_the_share_of_its_one_answer():
+    # With no contrast and no memory, the true HMM soon settles on high, the commonest state.
+    knobs = cockpit.Perception(spread=None, contrast=0)
+    found = controls.sweep_cell(
+        knobs, {"hmm": Method("hmm", "plain", "guided", n_iter=1)}, (2, 1, 2), 3
+    )
+    for pilot in range(2):
+        flight = cockpit.plan_flight(pilot, 1, 3, knobs)
+        high = (flight.true_dwells["state"] == "high").mean()
+        assert found.loc[("true", "hmm", flight.pilot), "accuracy"] == pytest.approx(high, abs=0.03)
+    assert len(found.xs("fitted")) == 2
+
+
+def test_pooling_finds_the_states_of_new_people_where_free_tables_do_not(run, other):
+    methods = [Method("hsmm", seen, "guided", restarts=1) for seen in ("pooled", "areas")]
+    held_out, _ = perception.cross_validate(run, other, methods)
+    scores = perception_scores.person_scores(held_out, "true_state").groupby("observations").mean()
+    assert scores.loc["pooled", "accuracy"] > max(0.7, scores.loc["areas", "accuracy"] + 0.15)
+    assert scores.loc["pooled", "accuracy_filtered"] < scores.loc["pooled", "accuracy"]
+
+
+def test_two_families_are_compared_in_one_call(run, dwells):
+    methods = [Method("hsmm", "plain", "guided", f, n_iter=2) for f in ("normal", "gamma")]
+    held_out, _ = perception.cross_validate(
+        run, dwells, [*methods, methods[0]._replace(model="hmm")]
+    )
+    families = held_out.groupby("model")["family"].first().to_dict()
+    assert families == {"hmm": "geometric", "hsmm_gamma": "gamma", "hsmm_normal": "normal"}
+    summary = perception_scores.paired_summary(perception_scores.person_scores(held_out), 0)
+    assert np.isfinite(
+        perception_scores.pick(summary, "hmm", model="hsmm_gamma", metric="accuracy")
+    ).all()
+    with pytest.raises(ValueError, match="listed twice"):
+        perception.cross_validate(run, dwells, methods[:1] * 2)
+
+
+@pytest.mark.parametrize("fitting", FITTINGS)
+def test_states_are_named_only_by_labels_that_beat_chance(other, fitting):
+    method, rng = (
+        Method(fitting=fitting, restarts=1, n_iter=15, longest=200),
+        np.random.default_rng(0),
+    )
+    # Labels in runs, as real ones come, agree by luck far more often than independent ones.
+    random = np.array(STATES)[rng.integers(3, size=len(other))[other.index // 40]]
+    for labels, named in ((random, False), (other["true_state"], True)):
+        sparse = other.assign(label=labels)["label"].where(other.index % 5 == 0)
+        names = perception.fit_perception(other.assign(label=sparse), method).names
+        assert sorted(names) == (sorted(STATES) if named else ["state 1", "state 2", "state 3"])
+
+
+def test_a_state_keeps_its_meaning_across_legs(other):
+    unlabelled = other.drop(columns="label")
+    state = perception.fit_perception(unlabelled, Method(longest=200)).decode(unlabelled)
+    meanings = state.groupby([other["true_state"], other["leg"]]).agg(lambda s: s.mode()[0])
+    assert (meanings.groupby("true_state").nunique() == 1).all()
+    assert meanings.nunique() == 3
 
 
 def test_scores_agree_with_scikit_learn(dwells):

@@ -14,15 +14,25 @@ ROOT = Path(__file__).resolve().parents[1]
 NUMBERED = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))
 
 
-def test_packages_import_only_what_the_architecture_allows():
-    table = re.findall(
-        r"^\| `(\w+)` \|.*\| (.*) \|$", (ROOT / "docs/architecture.md").read_text("utf-8"), re.M
+def test_packages_and_rooms_import_only_what_the_architecture_allows():
+    rows = re.findall(
+        r"^\| (`.*?`) \|.*\| (.*) \|$", (ROOT / "docs/architecture.md").read_text("utf-8"), re.M
     )
-    allowed = dict(table) | {"paths": "nothing"}
+    allowed = {
+        name: None if may == "any" else {"paths", *re.findall(r"`([\w.]+)`", names + may)}
+        for names, may in rows
+        for name in re.findall(r"`([\w.]+)`", names)
+    } | {"paths": set()}
+
+    def room(module):
+        parts = module.split(".")[1:3]
+        return ".".join(parts) if ".".join(parts) in allowed else parts[0]
+
     for module, source in library_sources().items():
-        if module != "aerogaze" and allowed[package := module.split(".")[1]] != "any":
-            imported = {name.split(".")[1] for name in imported_modules(source)}
-            assert imported <= {package, "paths", allowed[package].strip("`")}, module
+        if module.count(".") >= 1 + module.startswith("aerogaze.study"):
+            assert room(module) != "study", f"{module} is in no room"
+            imported = {room(name) for name in imported_modules(source)} - {"study"}
+            assert imported <= (allowed[room(module)] or imported) | {room(module)}, module
 
 
 @pytest.mark.parametrize("readme", ["README.md", "reports/README.md"])
@@ -49,11 +59,13 @@ def test_notebooks_are_committed_without_outputs():
 def test_a_report_is_its_notebook_run_in_full_and_fit_to_read(name, reports):
     source, report = (nbformat.read(folder / name, 4) for folder in (ROOT / "notebooks", reports))
     expected = [
-        cell.source.replace('PROFILE = "quick"', 'PROFILE = "default"') for cell in source.cells
+        cell.source.replace('PROFILE = "quick"', 'PROFILE = "default"')
+        for cell in source.cells
+        if "report" not in cell.metadata.get("tags", [])
     ]
-    assert [cell.source for cell in report.cells] == expected
+    assert [cell.source for cell in report.cells if cell.source] == expected
     outputs = [output for cell in report.cells for output in cell.get("outputs", [])]
-    assert {output.output_type for output in outputs} == {"display_data"}
+    assert {output.output_type for output in outputs} <= {"display_data", "execute_result"}
     assert outputs[0].data["text/markdown"].startswith("**Answer.**")
     for output in outputs:
         assert not re.search(r"\bnan\b|/tmp/|/home/", output.data.get("text/markdown", ""))

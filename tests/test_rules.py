@@ -1,12 +1,16 @@
 """The rule base, its surrogates and its lift."""
 
+from collections import Counter
+from itertools import pairwise, permutations
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aerogaze.mining.rules import count_against_chance, markov_surrogates, mine_rules
+from aerogaze.mining.rules import count_against_chance, mine_rules
+from aerogaze.mining.surrogates import markov_surrogates
 from aerogaze.study import scanning
 
 
@@ -32,11 +36,38 @@ def test_support_and_confidence_match_substring_counts(words):
     assert {r.pattern: (r.support, r.confidence) for r in rules.itertuples()} == expected
 
 
-def test_surrogates_keep_starts_and_transitions_and_make_no_repeats():
-    copies = markov_surrogates(steps_of("ABABABAC", "BA"), 4000, np.random.default_rng(0))
-    assert (copies[:, [0, 8, 9]] == ["A", "B", "A"]).all()
-    assert not (copies[:, 1:8] == copies[:, :7]).any()
-    assert (copies[:, 1] == "B").mean() == pytest.approx(3 / 4, abs=0.02)
+def moves(items):
+    return Counter(pairwise(items))
+
+
+@given(st.text("ABC", min_size=1, max_size=6))
+def test_surrogates_are_uniform_over_the_orders_with_the_same_transitions(word):
+    possible = {p for p in permutations(word) if p[0] == word[0] and moves(p) == moves(word)}
+    drawn = Counter(map(tuple, markov_surrogates(steps_of(word), 3000, np.random.default_rng(0))))
+    assert set(drawn) == possible
+    np.testing.assert_allclose(list(drawn.values()), 3000 / len(possible), rtol=0.2)
+
+
+def test_each_recording_keeps_its_own_transitions_and_gains_no_repeats():
+    steps = steps_of("ABACA", "ACABA", "CBCAC").assign(recording=[1] * 10 + [2] * 5)
+    for copy in markov_surrogates(steps, 50, np.random.default_rng(0)):
+        assert moves(copy[:5]) + moves(copy[5:10]) == moves("ABACACABA")
+        assert moves(copy[10:]) == moves("CBCAC")
+
+
+def test_habits_of_one_occasion_earn_no_lift():
+    # One person alternates A and B on some days, and A and C on others: no memory is needed.
+    steps = steps_of(*["ABABAB", "ACACAC"] * 10).assign(person="p")
+    rules = pd.DataFrame({"pattern": [tuple("BABAB")]})
+    found = scanning.held_out_lift(rules, steps.assign(recording=steps["sequence"]))
+    assert found[["held_out", "lift"]].iloc[0].tolist() == [0.5, 1]
+
+
+def test_telling_rules_are_those_that_one_leg_has_and_the_other_lacks():
+    steps = steps_of(*["ABCXYZ"] * 4, *["CBAXYZ"] * 4).assign(leg=["up"] * 24 + ["down"] * 24)
+    telling = scanning.telling_rules(steps, per_leg=1).set_index("leg")
+    assert telling["pattern"].map("".join).to_dict() == {"down": "AXY", "up": "ABC"}
+    assert (telling["support"] - telling["elsewhere"]).tolist() == [1, 1]
 
 
 def test_expected_count_on_a_case_worked_by_hand():
@@ -49,7 +80,7 @@ def test_expected_count_on_a_case_worked_by_hand():
 
 def test_lift_finds_planted_memory_and_none_in_the_control():
     steps = steps_of(*["AXB", "CXD"] * 300).assign(leg="one")
-    steps["person"] = steps["sequence"] // 100
+    steps["person"] = steps["recording"] = steps["sequence"] // 100
 
     def lift(source):
         counts = scanning.cross_count(

@@ -58,7 +58,7 @@ def fetch(source: Source, path: str) -> Path:
     except FileNotFoundError as error:
         raise Unavailable(f"{origin} does not have {relative}") from error
     except requests.HTTPError as error:
-        status = error.response.status_code
+        status = getattr(error.response, "status_code", 0)
         cause = f"answered {status} ({responses.get(status, 'unknown')}) for {relative}"
         advice = ". Try again later: the files fetched so far are kept" * (status in PASSING)
         raise Unavailable(f"{origin} {cause}{advice}") from error
@@ -94,5 +94,5 @@ def _download(address: str, target: str, _: object) -> None:
     Path(target).write_bytes(response.content)
 
 
-def _copy(source: str, target: str, _: object) -> None:
-    shutil.copyfile(source, target)
+def _copy(address: str, target: str, _: object) -> None:
+    shutil.copyfile(address, target)

@@ -2,7 +2,7 @@
 
 from aerogaze.evaluation.alarms import at_false_alarm_rate, catch_curve
 from aerogaze.evaluation.folds import PROTOCOLS, Fold, make_folds, overlaps, person_folds
-from aerogaze.evaluation.intervals import Estimate, interval, mean_interval
+from aerogaze.evaluation.intervals import Estimate, mean_interval
 from aerogaze.evaluation.results import PersonMean, Resampled, pick, result_table, select
 from aerogaze.evaluation.scoring import paired_differences, scores
 
@@ -14,7 +14,6 @@ __all__ = [
     "Resampled",
     "at_false_alarm_rate",
     "catch_curve",
-    "interval",
     "make_folds",
     "mean_interval",
     "overlaps",

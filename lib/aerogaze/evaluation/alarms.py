@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from aerogaze.evaluation.intervals import resampled_counts
+from aerogaze.evaluation.intervals import POSITIVE, SHARE, resampled_counts
 from aerogaze.evaluation.results import Resampled
 
 
@@ -25,7 +25,8 @@ def at_false_alarm_rate(
         np.array([np.interp(per_hour, *curve) for curve in zip(rates, total, strict=True)])
         for total in sums
     )
-    return Resampled(above / np.where(below > 0, below, np.nan), list(wide.index))
+    limits = SHARE if part == "caught" else POSITIVE
+    return Resampled(above / np.where(below > 0, below, np.nan), list(wide.index), limits)
 
 
 def catch_curve(counts: pd.DataFrame) -> pd.DataFrame:

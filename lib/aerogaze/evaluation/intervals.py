@@ -1,36 +1,45 @@
 """95% intervals from resampling people, the unit that a new study would draw afresh."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 RESAMPLES = 2000
+Limits = tuple[float, float]
+ANY, SHARE, POSITIVE = (-np.inf, np.inf), (0.0, 1.0), (0.0, np.inf)
 
 
 class Estimate(NamedTuple):
-    """A value with its 95% percentile interval."""
+    """A value with its 95% interval."""
 
     value: float
     low: float
     high: float
 
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text("{:.3g} (95% interval {:.3g} to {:.3g})".format(*self))
 
-def resampled_counts(n_people: int, seed: int, resamples: int = RESAMPLES) -> np.ndarray:
-    """How often each person is drawn, [1 + resamples, people]. Row 0 is the sample itself."""
-    draws = np.random.default_rng(seed).multinomial(n_people, [1 / n_people] * n_people, resamples)
+
+def resampled_counts(n_people: int, seed: int) -> np.ndarray:
+    """How often each person is drawn, [1 + RESAMPLES, people]. Row 0 is the sample itself."""
+    draws = np.random.default_rng(seed).multinomial(n_people, [1 / n_people] * n_people, RESAMPLES)
     return np.vstack([np.ones(n_people, int), draws])
 
 
-def summarise(values: ArrayLike, n_people: int) -> Estimate:
-    """The estimate from a statistic of each row of `resampled_counts`."""
-    value, *draws = np.asarray(values, float)
+def summarise(values: ArrayLike, n_people: int, limits: Limits = ANY) -> Estimate:
+    """The estimate from a statistic of each row of `resampled_counts`, kept within `limits`.
+
+    The resamples give a standard error, and Student's t the interval. Their percentiles would be
+    too narrow: with four people those miss the truth one time in five.
+    """
+    value, draws = float(np.asarray(values)[0]), np.asarray(values, float)[1:]
     if n_people < 2 or np.isnan(draws).all():
-        return Estimate(float(value), np.nan, np.nan)
-    low, high = np.nanpercentile(draws, [2.5, 97.5])
-    return Estimate(float(value), float(low), float(high))
+        return Estimate(value, np.nan, np.nan)
+    error = np.nanstd(draws) * np.sqrt(n_people / (n_people - 1))
+    reach = stdtrit(n_people - 1, 0.975) * error
+    return Estimate(value, *np.clip([value - reach, value + reach], *limits).tolist())
 
 
 def mean_interval(per_person: ArrayLike, seed: int = 0) -> Estimate:
@@ -40,13 +49,3 @@ def mean_interval(per_person: ArrayLike, seed: int = 0) -> Estimate:
     if not values.size:
         return Estimate(np.nan, np.nan, np.nan)
     return summarise(resampled_counts(values.size, seed) @ values / values.size, values.size)
-
-
-def interval(
-    statistic: Callable[[np.ndarray], float], people: ArrayLike, seed: int = 0, resamples: int = 500
-) -> Estimate:
-    """Any statistic of row numbers, where `people` names each row's person."""
-    codes, names = pd.factorize(np.asarray(people))
-    rows = np.arange(codes.size)
-    counts = resampled_counts(len(names), seed, resamples)
-    return summarise([statistic(rows.repeat(count[codes])) for count in counts], len(names))

@@ -11,24 +11,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aerogaze.evaluation.intervals import Estimate, mean_interval, summarise
+from aerogaze.evaluation.intervals import ANY, Estimate, Limits, mean_interval, summarise
 
 
 @dataclass(frozen=True)
 class Resampled:
-    """A statistic of each row of `resampled_counts`, and the people who were drawn, in order."""
+    """A statistic of each row of `resampled_counts`, and the people who were drawn, in order.
+
+    `counted` is how many of them the statistic rests on, if not all.
+    """
 
     draws: np.ndarray
     people: Sequence
+    limits: Limits = ANY
+    counted: float = np.inf
 
     def __sub__(self, other: Any) -> "Resampled":
         if list(self.people) != list(other.people):
             raise ValueError("A paired difference needs predictions for the same people.")
-        return Resampled(self.draws - other.draws, self.people)
+        return Resampled(
+            self.draws - other.draws, self.people, ANY, min(self.counted, other.counted)
+        )
 
     def estimate(self) -> Estimate:
         """The statistic in the sample itself, with its interval."""
-        return summarise(self.draws, len(self.people))
+        return summarise(self.draws, int(min(len(self.people), self.counted)), self.limits)
 
 
 @dataclass(frozen=True)

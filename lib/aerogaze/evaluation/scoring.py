@@ -8,7 +8,7 @@ scikit-learn would sort every row again. The tests hold the two to the same valu
 import numpy as np
 import pandas as pd
 
-from aerogaze.evaluation.intervals import Estimate, resampled_counts
+from aerogaze.evaluation.intervals import SHARE, Estimate, resampled_counts
 from aerogaze.evaluation.results import Resampled
 
 
@@ -62,7 +62,11 @@ def _average_precision(
 def score_statistics(predictions: pd.DataFrame, seed: int = 0) -> dict[str, Resampled]:
     """Each score by name, as `result_table` takes it."""
     people, draws = sorted(predictions["person"].unique()), resampled_scores(predictions, seed)
-    return {str(name): Resampled(values.to_numpy(), people) for name, values in draws.items()}
+    counted = {"auc_within_person": (predictions.groupby("person")["label"].nunique() > 1).sum()}
+    return {
+        name: Resampled(draws[name].to_numpy(), people, SHARE, counted.get(name, np.inf))
+        for name in draws.columns
+    }
 
 
 def scores(predictions: pd.DataFrame, seed: int = 0) -> dict[str, Estimate]:

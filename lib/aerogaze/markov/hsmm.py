@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -89,10 +89,13 @@ class HSMM:
         geometric = Durations.broad("geometric", n, mean_duration, 1)
         rng, weights = np.random.default_rng(seed), np.zeros((len(values), n))
         for j in range(n):
-            starts = rng.integers(len(rows), size=(3, 1))
-            chosen = rows[(starts + np.arange(round(mean_duration))).ravel() % len(rows)]
-            own, everything = (np.bincount(r, minlength=len(values)) for r in (chosen, rows))
-            weights[:, j] = (own * len(rows) / len(chosen) + everything) / 2
+            for _ in range(5):  # EM can never tell apart two states that start the same
+                starts = rng.integers(len(rows), size=(3, 1))
+                chosen = rows[(starts + np.arange(round(mean_duration))).ravel() % len(rows)]
+                own, everything = (np.bincount(r, minlength=len(values)) for r in (chosen, rows))
+                weights[:, j] = (own * len(rows) / len(chosen) + everything) / 2
+                if not (weights[:, :j] == weights[:, [j]]).all(0).any():
+                    break
         emissions = emissions.refit(values, weights, smoothing)
         chain = np.full(n, 1 / n), (1 - np.eye(n)) / (n - 1)
         if max_duration is None and family != "geometric":
@@ -120,7 +123,7 @@ class HSMM:
             raise ValueError("restarts must be at least 1")
         parts = as_sequences(emissions, sequences)
 
-        def fit(longest: int | None) -> Self:
+        def fit(longest: int | None) -> Any:
             shape = (parts, n_states, emissions, family, longest, mean_duration)
             starts = (cls.initial(*shape, [seed, i], smoothing) for i in range(restarts))
             models = (model.fit(parts, n_iter) for model in starts)

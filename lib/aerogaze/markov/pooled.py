@@ -173,7 +173,7 @@ class Pooled:
         """The prior scale of each weight, and which rows belong to a source."""
         factors, shapes, priors = zip(*self._terms(), strict=True)
         sizes = [int(np.prod(shape)) for shape in shapes]
-        by_column = np.repeat(priors, [self.n_symbols, self.n_symbols, 1], axis=1)
+        by_column = np.repeat(np.array(priors, float), [self.n_symbols, self.n_symbols, 1], axis=1)
         return by_column.repeat(sizes, axis=0), np.repeat([0 in f for f in factors], sizes)
 
     def _design(self, values: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:

@@ -24,7 +24,7 @@ def write(model: Any, path: str | Path) -> None:
     chain = (model.start, model.transitions, model.smoothing, model.history_)
     names = (FORMAT_VERSION, durations.name, durations.family in FAMILIES)
     values = (*chain, durations.log_table, durations.parameters, *names, "." * own + kind.__name__)
-    fields = dict(zip(CHAIN + NAMES, values, strict=True))
+    fields: dict[str, Any] = dict(zip(CHAIN + NAMES, values, strict=True))
     for name, value in vars(model.emissions).items():
         if value is not None and np.asarray(value).dtype.hasobject:
             raise ValueError(f"only numbers, text and arrays can be saved, and not {name}")

@@ -15,7 +15,9 @@ NEEDS_THEIR_DATA = "Cannot be tested without the authors' data"
 BUILT_IN = "Built into the simulator, so no evidence either way"
 NOT_RUN = Estimate(np.nan, np.nan, np.nan)
 COCKPIT = {"observations": "pooled", "fitting": "guided"}  # the recommended setting
-TEXT_BUT_ESTIMATES = defaultdict(lambda: str, dict.fromkeys(Estimate._fields, float))
+TEXT_BUT_ESTIMATES: defaultdict[str, type] = defaultdict(
+    lambda: str, dict.fromkeys(Estimate._fields, float)
+)
 
 
 class Results:

@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.metrics import confusion_matrix
 
 from aerogaze.evaluation import PersonMean, Resampled, at_false_alarm_rate, pick, result_table
-from aerogaze.evaluation.intervals import resampled_counts
+from aerogaze.evaluation.intervals import POSITIVE, SHARE, resampled_counts
 from aerogaze.gaze.runs import find_runs
 from aerogaze.study.perception import STATES
 
@@ -70,7 +70,8 @@ def state_table(held_out: pd.DataFrame, truth: str, seed: int) -> pd.DataFrame:
     known = held_out.dropna(subset=truth)
     names = [*STATES, *sorted(set(known["state"]) - set(STATES))]
     people = sorted(known["person"].unique())
-    weights, draws = resampled_counts(len(people), seed), {}
+    weights = resampled_counts(len(people), seed)
+    draws: dict[tuple, Resampled] = {}
     for model, part in known.groupby("model", sort=False):
         own = [
             confusion_matrix(p[truth], p["state"], labels=names) for _, p in part.groupby("person")
@@ -80,7 +81,10 @@ def state_table(held_out: pd.DataFrame, truth: str, seed: int) -> pd.DataFrame:
         counts = {"n1": n1, "n2": confusion.sum(axis=1) - n1, "n3": confusion.sum(axis=2) - n1}
         for metric, values in (counts | precision_recall(**counts)).items():
             draws |= {
-                (model, s, metric): Resampled(values[:, j], people) for j, s in enumerate(STATES)
+                (model, s, metric): Resampled(
+                    values[:, j], people, POSITIVE if metric in counts else SHARE
+                )
+                for j, s in enumerate(STATES)
             }
     return result_table(draws, ["model", "state", "metric"], [("hsmm", "hmm")])
 

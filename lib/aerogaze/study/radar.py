@@ -22,7 +22,7 @@ def _check_session(
     controller: int, minutes: float, seed: int, steps: Mapping[str, Callable]
 ) -> dict[str, object]:
     session = simulate_radar(controller, minutes, EFFECT, seed)
-    measured = measure(session.recording, **steps)
+    measured = measure(session.recording, (), **steps)
     samples, events, truth = measured.samples, measured.events, session.true_events
     found, true = (label_samples(table, samples["time"]) for table in (events, truth))
     with_gaze = samples["x"].notna().to_numpy()
@@ -69,7 +69,7 @@ def _windows(
     steps: Mapping[str, Callable],
 ) -> pd.DataFrame:
     session = simulate_radar(controller, minutes, effect, seed)
-    windows = measure(session.recording, **steps).windows(length, overlap, extra)
+    windows = measure(session.recording, (), **steps).windows(length, overlap, extra)
     windows = windows[windows["end"] + horizon <= session.lapsed.size]
     so_far = np.append(0, np.cumsum(session.lapsed))
     start, end = np.interp(windows[["start", "end"]].T + horizon, np.arange(so_far.size), so_far)

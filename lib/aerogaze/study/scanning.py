@@ -6,7 +6,6 @@ gets rules of its own.
 """
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ import pandas as pd
 
 from aerogaze.datasets import cockpit
 from aerogaze.evaluation import Estimate, person_folds
-from aerogaze.evaluation.intervals import resampled_counts, summarise
+from aerogaze.evaluation.intervals import POSITIVE, resampled_counts, summarise
 from aerogaze.gaze import measure, read_areas
 from aerogaze.gaze.dwells import unbroken_parts
 from aerogaze.mining.rules import count_against_chance, mine_rules, support_of
@@ -33,11 +32,15 @@ class Cohort(NamedTuple):
 
 
 def observe_flight(
-    pilot: int, circuits: int, seed: int, perception: cockpit.Perception, **steps: Callable
+    pilot: int,
+    circuits: int,
+    seed: int,
+    perception: cockpit.Perception,
+    steps: Mapping[str, Callable] | None = None,
 ) -> Cohort:
     """Simulate one cadet, and take the raw samples through cleaning, events and areas."""
     recording, flight = cockpit.record_flight(pilot, circuits, seed, perception)
-    dwells = measure(recording, read_areas(cockpit.PANEL), **steps).dwells()
+    dwells = measure(recording, read_areas(cockpit.PANEL), **(steps or {})).dwells()
     middle = (dwells["onset"] + dwells["offset"]) / 2
     truth = flight.true_dwells.set_index("onset").asof(middle)
     dwells = dwells.assign(
@@ -53,8 +56,8 @@ def observe_flight(
 def observe_cohort(run: Run, perception: cockpit.Perception = USUAL_PERCEPTION) -> Cohort:
     """Every simulated cadet of the run's profile."""
     size = run.profile
-    jobs = [(pilot, size.circuits, run.seed, perception) for pilot in range(size.pilots)]
-    flights = run.map(partial(observe_flight, **run.steps), jobs, "Flights")
+    jobs = [(pilot, size.circuits, run.seed, perception, run.steps) for pilot in range(size.pilots)]
+    flights = run.map(observe_flight, jobs, "Flights")
     return Cohort(*(pd.concat(part, ignore_index=True) for part in zip(*flights, strict=True)))
 
 
@@ -174,7 +177,9 @@ def pooled_lift(counts: pd.DataFrame, seed: int) -> Estimate:
         return Estimate(np.nan, np.nan, np.nan)
     own = counts.groupby("person")[["seen", "expected"]].sum()
     seen, expected = (resampled_counts(len(own), seed) @ own.to_numpy()).T
-    return summarise(seen / np.where(expected > 0, expected, np.nan), len(own))
+    return summarise(
+        seen / np.where(expected > 0, expected, np.nan), int((own["expected"] > 0).sum()), POSITIVE
+    )
 
 
 def lift_by_length(counted: Mapping[str, pd.DataFrame], longest: int, seed: int) -> pd.DataFrame:

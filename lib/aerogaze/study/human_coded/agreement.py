@@ -8,7 +8,7 @@ import pandas as pd
 
 from aerogaze.datasets.lund import CODERS, CodedRecording
 from aerogaze.evaluation import Resampled
-from aerogaze.evaluation.intervals import Estimate, resampled_counts, summarise
+from aerogaze.evaluation.intervals import SHARE, Estimate, resampled_counts, summarise
 from aerogaze.gaze import FEATURES, label_samples, measure
 from aerogaze.recordings import Recording
 
@@ -43,7 +43,9 @@ def detector_labels(
     labels = []
     for item in coded:
         seen = item.recording if rate is None else _thinned(item.recording, rate)
-        labels.append(label_samples(measure(seen, **steps).events, item.recording.samples["time"]))
+        labels.append(
+            label_samples(measure(seen, (), **steps).events, item.recording.samples["time"])
+        )
     return np.concatenate(labels)
 
 
@@ -82,7 +84,7 @@ def kappa(
     def resampled(column: str) -> Resampled:
         said = (samples[column] == kind).to_numpy()
         counts = [np.bincount(person, flags) for flags in (said, truth, said & truth, None)]
-        return Resampled(kappa_of_counts(*np.array(counts) @ draws.T), list(people))
+        return Resampled(kappa_of_counts(*np.array(counts) @ draws.T), list(people), (-1, 1))
 
     return (resampled(source) - resampled(minus) if minus else resampled(source)).estimate()
 
@@ -134,7 +136,7 @@ def event_f1(found: pd.DataFrame, true: pd.DataFrame, kind: str, seed: int) -> E
     tables = (pairs[overlap > 0.5 + 1e-9], ours, theirs)
     counts = [table["person"].value_counts().reindex(people, fill_value=0) for table in tables]
     matched, n_found, n_true = np.array(counts) @ resampled_counts(len(people), seed).T
-    return summarise(2 * matched / (n_found + n_true), len(people))
+    return summarise(2 * matched / (n_found + n_true), len(people), SHARE)
 
 
 def window_table(
@@ -143,7 +145,7 @@ def window_table(
     """The 44 features of each window, from the output of `label_events` or else the detector's."""
     tables = []
     for item in coded:
-        measured = measure(item.recording, **steps)
+        measured = measure(item.recording, (), **steps)
         if events is not None:
             own = events[events["recording"] == item.recording.name].reset_index(drop=True)
             measured = replace(measured, events=own)

@@ -46,7 +46,7 @@ class Decoded(NamedTuple):
 
 def make_track(coded: CodedRecording, **replaced: Callable) -> Track:
     """Put a recording on the models' clock, whatever its rate. No feature uses a label."""
-    measured = measure(coded.recording, **replaced)
+    measured = measure(coded.recording, (), **replaced)
     samples, events = measured.samples, measured.events
     time = samples["time"].to_numpy()
     steps = np.rint(time / STEP_S).astype(int)

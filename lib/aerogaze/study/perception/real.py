@@ -103,7 +103,7 @@ def recognise_legs(run: Run, dwells: pd.DataFrame, seconds: Sequence[float]) -> 
     leg, (area, areas) = (dwells["leg"] == legs[1]).to_numpy(int), pd.factorize(dwells["area"])
     contexts = {
         "area_counts": 0 * area,
-        "markov_chain": 1 + areas.get_indexer(previous_area(dwells)),
+        "markov_chain": 1 + areas.get_indexer(pd.Index(previous_area(dwells))),
     }
     end, tables = dwells.groupby("recording")["offset"].transform("max"), []
     for model, before in contexts.items():
@@ -118,7 +118,9 @@ def recognise_legs(run: Run, dwells: pd.DataFrame, seconds: Sequence[float]) -> 
             # A dwell counts in every stretch that it reaches into, so that none is empty.
             first, last = dwells["onset"] // length, np.ceil(dwells["offset"] / length) - 1
             spans = [np.arange(a, b + 1) for a, b in zip(first, last, strict=True)]
-            seen = dwells.assign(odds=odds, label=leg, end=end, stretch=spans).explode("stretch")
+            seen = dwells.assign(
+                odds=odds, label=leg, end=end, stretch=pd.Series(spans, dwells.index)
+            ).explode("stretch")
             whole = seen[(seen["stretch"] + 1) * length <= seen["end"]]
             summed = whole.groupby(["person", "recording", "label", "stretch"])["odds"].sum()
             score = expit(summed).rename("score").reset_index()

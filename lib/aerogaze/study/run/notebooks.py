@@ -7,6 +7,7 @@ import shutil
 import sys
 from asyncio import CancelledError
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from unittest.mock import patch
 
@@ -73,6 +74,10 @@ def _tidy(notebook: nbformat.NotebookNode, parameters: Mapping) -> nbformat.Note
             for name in parameters.keys() & {"PROFILE", "SEED"}:
                 line = f"{name} = {parameters[name]!r}".replace("'", '"')
                 cell.source = re.sub(rf"^{name} = .*", line, cell.source, flags=re.M)
+    for before, cell in reversed(list(pairwise(notebook.cells))):
+        if before.cell_type == "code" and not cell.source:  # which spares an empty box
+            before.outputs += cell.get("outputs", [])
+            notebook.cells.remove(cell)
     for count, cell in enumerate((c for c in notebook.cells if c.cell_type == "code"), start=1):
         cell.outputs = [shown for shown in cell.outputs if shown.get("name") != "stderr"]
         for numbered in (cell, *cell.outputs):
