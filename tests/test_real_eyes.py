@@ -202,9 +202,9 @@ def test_a_half_closed_lid_is_a_blink_and_no_pair_of_saccades(rate, depth):
     assert clean(recording)["pupil"].min() > 3.3
 
 
-@pytest.mark.parametrize("with_pupil", [True, False])
-def test_a_blinks_edge_lasts_until_the_lid_is_up(with_pupil):
-    recording = lose(lid(still(rate=250), 2, 2.15, opening=0.4), 2, 2.15)
+@pytest.mark.parametrize(("with_pupil", "opening"), [(True, 0.4), (False, 0.25)])
+def test_a_blinks_edge_lasts_until_the_lid_is_up(with_pupil, opening):
+    recording = lose(lid(still(rate=250), 2, 2.15, opening=opening), 2, 2.15)
     if not with_pupil:
         recording.samples["pupil"] = np.nan
     assert clean(recording)["y"].abs().max() < 0.6
