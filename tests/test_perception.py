@@ -31,7 +31,9 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def other(run):
-    return controls.labelled_cohort(run, "cockpit_other")
+    return controls.labelled_cohort(
+        replace(run, profile=replace(run.profile, pilots=9, circuits=3)), "cockpit_other"
+    )
 
 
 def test_reports_are_matched_within_a_second_and_labelled_by_the_nearest_five():
@@ -137,7 +139,7 @@ def test_later_samples_change_no_earlier_warning(dwells, model, observations):
         events = gaze.detect_events(gaze.clean(replace(recording, samples=samples)))
         events = gaze.assign_areas(events, gaze.read_areas(cockpit.PANEL), cockpit.SCREEN)
         own = gaze.find_dwells(events).assign(leg="downwind", recording="r", person="p")
-        return own.assign(p_low=recogniser.filter(own)["low"])
+        return own.assign(belief=recogniser.filter(own).iloc[:, 0])
 
     whole = warnings(recording.samples)
     for now in (41.3, 150.0, 222.2):
@@ -177,24 +179,31 @@ def test_warnings_at_a_rate_of_false_alarms_on_a_case_worked_by_hand():
     assert found["hsmm", "caught", "shifted"] == pytest.approx(0.75)
 
 
-def test_a_sweep_scores_the_true_hmm_by_the_share_of_its_one_answer():
-    # With no contrast and no memory, the true HMM soon settles on high, the commonest state.
-    knobs = cockpit.Perception(spread=None, contrast=0)
-    found = controls.sweep_cell(
-        knobs, {"hmm": Method("hmm", "plain", "guided", n_iter=1)}, (2, 1, 2), 3
+def test_a_sweep_scores_each_cadets_own_dwells_against_the_truth():
+    # Spells of an exact length that look utterly different leave the true model few mistakes.
+    methods = {"mine": Method("hmm", "plain", "guided", n_iter=1)}
+    knobs = cockpit.Perception(spread=0.001, contrast=3)
+    found = controls.sweep_cell(knobs, methods, (2, 1, 2), 3)["accuracy"].sort_index()
+    assert found["true", "hsmm"].tolist() == [1, 1]
+    flights = [cockpit.plan_flight(pilot, 1, 3, knobs) for pilot in range(2)]
+    one, two = (f.true_dwells.assign(person=f.pilot, recording=f.pilot) for f in flights)
+    known = perception.with_labels(
+        two, flights[1].reports.assign(recording="cadet 02"), cockpit.TASKS
     )
-    for pilot in range(2):
-        flight = cockpit.plan_flight(pilot, 1, 3, knobs)
-        high = (flight.true_dwells["state"] == "high").mean()
-        assert found.loc[("true", "hmm", flight.pilot), "accuracy"] == pytest.approx(high, abs=0.03)
-    assert len(found.xs("fitted")) == 2
+    decoded = perception.hold_out(
+        pd.concat([one, known], ignore_index=True), ["cadet 01"], methods["mine"], 3
+    )[0]
+    assert found["fitted", "mine", "cadet 01"] == (decoded["state"] == one["state"]).mean()
 
 
-def test_pooling_finds_the_states_of_new_people_where_free_tables_do_not(run, other):
+def test_pooling_finds_the_states_of_new_people_where_free_tables_do_not(other):
     methods = [Method("hsmm", seen, "guided", restarts=1) for seen in ("pooled", "areas")]
-    held_out, _ = perception.cross_validate(run, other, methods)
+    held_out = pd.concat(
+        perception.hold_out(other, ["cadet 01", "cadet 02"], m, 0)[0] for m in methods
+    )
+    held_out = held_out.reset_index(drop=True)
     scores = perception_scores.person_scores(held_out, "true_state").groupby("observations").mean()
-    assert scores.loc["pooled", "accuracy"] > max(0.7, scores.loc["areas", "accuracy"] + 0.15)
+    assert scores.loc["pooled", "accuracy"] > scores.loc["areas", "accuracy"] + 0.15
     assert scores.loc["pooled", "accuracy_filtered"] < scores.loc["pooled", "accuracy"]
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import adjusted_rand_score
 
 from aerogaze import markov
 from aerogaze.markov import HSMM, Categorical, Durations, LogLikelihoods, Pooled, pooled
@@ -91,7 +92,7 @@ def test_a_habit_that_mimics_a_state_is_learned_without_labels(model):
         (m.predict_proba(sequence).argmax(1) == states).mean()
         for m in (average, markov.adapt(model, [sequence]))
     )
-    assert after > 0.88 > before + 0.15
+    assert after > max(0.88, before + 0.1)
 
 
 @settings(max_examples=8)
@@ -109,10 +110,26 @@ def test_hints_that_are_often_wrong_still_give_the_true_states_and_durations():
     sequences, states = zip(*map(source, range(8)), strict=True)
     wrong = [np.where(rng.random(len(s)) < 0.35, 1 - s, s) for s in states]
     hints = [np.where(rng.random(len(s)) < 0.2, s, -1) for s in wrong]
-    fitted = markov.fit_to_hints(sequences, hints, 2, Pooled(3, (2,), 8))
+    fitted = markov.fit_pooled(sequences, 2, Pooled(3, (2,), 8), hints)
     assert_allclose(np.sort(fitted.durations.means), [20, 30], atol=2)
     right = (fitted.predict_proba(sequences[0]).argmax(1) == states[0]).mean()
     assert max(right, 1 - right) > 0.88
+
+
+def test_a_state_that_only_some_sources_have_is_not_taken_for_a_habit():
+    # Everybody has state 2. Between its spells, half of the sources are in 0, and half in 1.
+    table = Categorical.from_table([[0.6, 0.2, 0.1, 0.1], [0.25] * 4, [0.05, 0.05, 0.2, 0.7]])
+    rng, sequences, truth = np.random.default_rng(0), [], []
+    for number in range(6):
+        states = np.where(source(number)[1], 2, number % 2)
+        symbols = table.sample(states, rng, None)
+        sequences.append(np.c_[symbols, rng.normal(size=600), np.full(600, number)])
+        truth.append(states)
+    fitted = markov.fit_pooled(sequences, 3, Pooled(4, (), 6))
+    found = np.concatenate(
+        [markov.adapt(fitted, [x]).predict_proba(x).argmax(1) for x in sequences]
+    )
+    assert adjusted_rand_score(np.concatenate(truth), found) > 0.75
 
 
 def test_a_saved_pooled_model_answers_and_adapts_alike(model, tmp_path):

@@ -32,9 +32,9 @@ def test_the_flights_join_into_their_unbroken_parts(shared, monkeypatch):
     assert round(looks["duration"].sum() / 60) == 155
     # Slice 10 follows slice 9, although its name sorts before slice 2's.
     folder = next(shared.glob(f"datasets/{flights.REPO}/*/Duration_Slices/30/Pos"))
-    files = sorted(folder.glob("pos_Tomy_26_01_0_*"), key=lambda f: int(f.stem.split("_")[-1]))
+    files = sorted(folder.glob("pos_Tomy_03_02_0_*"), key=lambda f: int(f.stem.split("_")[-1]))
     expected = pd.concat(map(pd.read_excel, files))["duration"] / 1000
-    last = looks[(looks["person"] == "person 22") & (looks["mode"] == "AP")]
+    last = looks[(looks["person"] == "person 03") & (looks["mode"] == "AP")]
     assert len(files) > 10
     np.testing.assert_allclose(last["offset"], expected.cumsum())
 

@@ -42,8 +42,8 @@ def test_scores_worked_by_hand():
             "brier": (0.01 + 0.01 + 0.04 + 0.09 + 0.04 + 0.36 + 0.36 + 0.01) / 8,
         }
     )
-    # A quarter of the resamples are b twice, and a quarter a twice.
-    assert estimate(table, "fair", "by_person", "accuracy")[1:] == (0.5, 1)
+    # Two people say next to nothing.
+    assert estimate(table, "fair", "by_person", "accuracy")[1:] == (0, 1)
 
 
 def test_a_lead_is_the_model_less_each_other_under_the_same_protocol():
@@ -58,7 +58,7 @@ def test_a_lead_is_the_model_less_each_other_under_the_same_protocol():
     assert leads.index.names == ["against", "protocol", "metric"]
     accuracy = leads.xs("accuracy", level="metric")
     assert list(accuracy.index) == [("perfect", "by_person"), ("never", "shuffled")]
-    np.testing.assert_allclose(accuracy, [[11 / 15 - 1, -0.5, 0], [0.5, 0.5, 0.5]])
+    np.testing.assert_allclose(accuracy, [[11 / 15 - 1, -1, 1], [0.5, 0.5, 0.5]])
 
 
 def test_a_protocols_gain_is_paired_within_one_model():
@@ -66,8 +66,8 @@ def test_a_protocols_gain_is_paired_within_one_model():
         ("other", "shuffled", 0.0), ("m", "shuffled", PERFECT), ("m", "blocked", FAIR)
     )
     gain = protocol_gain(rows, "m", "shuffled", "blocked")
-    assert gain["accuracy"] == pytest.approx((4 / 15, 0, 0.5))
-    assert gain["auc_within_person"] == pytest.approx((1 / 8, 0, 1 / 4))
+    assert gain["accuracy"] == pytest.approx((4 / 15, -1, 1))
+    assert gain["auc_within_person"] == pytest.approx((1 / 8, -1, 1))
 
 
 def test_other_people_cannot_be_paired():

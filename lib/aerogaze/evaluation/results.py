@@ -29,9 +29,9 @@ class Resampled:
     def __sub__(self, other: Any) -> "Resampled":
         if list(self.people) != list(other.people):
             raise ValueError("A paired difference needs predictions for the same people.")
-        return Resampled(
-            self.draws - other.draws, self.people, ANY, min(self.counted, other.counted)
-        )
+        limits = (self.limits[0] - other.limits[1], self.limits[1] - other.limits[0])
+        counted = min(self.counted, other.counted)
+        return Resampled(self.draws - other.draws, self.people, limits, counted)
 
     def estimate(self) -> Estimate:
         """The statistic in the sample itself, with its interval."""

@@ -4,9 +4,9 @@ from aerogaze.markov.adapting import adapt, log_likelihoods_so_far
 from aerogaze.markov.baseline import PomegranateHMM
 from aerogaze.markov.durations import Durations
 from aerogaze.markov.emissions import Categorical, Emissions, Gaussian, LogLikelihoods
-from aerogaze.markov.hints import fit_to_hints
 from aerogaze.markov.hsmm import HSMM
 from aerogaze.markov.pooled import Pooled
+from aerogaze.markov.pooled_fitting import fit_pooled
 
 __all__ = [
     "HSMM",
@@ -18,6 +18,6 @@ __all__ = [
     "PomegranateHMM",
     "Pooled",
     "adapt",
-    "fit_to_hints",
+    "fit_pooled",
     "log_likelihoods_so_far",
 ]

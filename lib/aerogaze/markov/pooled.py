@@ -52,7 +52,10 @@ class Pooled:
     centre: float = 0.0  # the measure is standardised by these two
     scale: float = 1.0
     variances: np.ndarray | None = None  # of the standardised measure, by symbol
-    settled: bool = False  # all steps are of one source, and only its offsets are still learned
+    # Refitting leaves some terms as they are, if these say so.
+    settled: bool = False  # all steps are of one source, and only its offsets are learned
+    tied: bool = False  # a state has no effect of its own in any one context
+    alike: bool = False  # the sources have no offsets
 
     def __post_init__(self) -> None:
         self.n_contexts = tuple(map(int, np.ravel(self.n_contexts)))
@@ -60,7 +63,7 @@ class Pooled:
     def for_new_source(self) -> "Pooled":
         """The same emissions, with one source that starts as the average and can be refitted."""
         new = replace(self, n_sources=1, settled=True)
-        prior, own = new._priors()
+        prior, own, _ = new._priors()
         weights = np.zeros_like(prior)
         weights[~own] = fitted(self.weights)[: (~own).sum()]
         return replace(new, weights=weights)
@@ -169,12 +172,14 @@ class Pooled:
         ]
         return [(factors, tuple(levels[f] for f in factors), prior) for factors, prior in terms]
 
-    def _priors(self) -> tuple[np.ndarray, np.ndarray]:
-        """The prior scale of each weight, and which rows belong to a source."""
+    def _priors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each weight's prior scale; which rows are a source's, and which a state's in context."""
         factors, shapes, priors = zip(*self._terms(), strict=True)
         sizes = [int(np.prod(shape)) for shape in shapes]
         by_column = np.repeat(np.array(priors, float), [self.n_symbols, self.n_symbols, 1], axis=1)
-        return by_column.repeat(sizes, axis=0), np.repeat([0 in f for f in factors], sizes)
+        own = [0 in f for f in factors]
+        local = [len(f) > 1 and len(self.n_contexts) + 1 in f for f in factors]
+        return by_column.repeat(sizes, axis=0), np.repeat(own, sizes), np.repeat(local, sizes)
 
     def _design(self, values: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
         """Which weights add up in each cell and state, and each step's cell.
@@ -205,12 +210,10 @@ class Pooled:
         self, design: sparse.csr_array, count: np.ndarray, measured: np.ndarray, first: np.ndarray
     ) -> np.ndarray:
         """Better weights, by L-BFGS from the present ones."""
-        (prior, own), start, variances = (
-            self._priors(),
-            fitted(self.weights),
-            fitted(self.variances),
-        )
-        free = (prior > 0) & (own[:, None] | (not self.settled))
+        prior, own, local = self._priors()
+        start, variances = fitted(self.weights), fitted(self.variances)
+        held = (own & self.alike) | (local & self.tied) | (~own & self.settled)
+        free = (prior > 0) & ~held[:, None]
         total, back = count.sum(-1, keepdims=True), design.T.tocsr()
 
         def by_weight(odds: np.ndarray, mean: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ def numbered(n_states: int) -> tuple[str, ...]:
 
 
 def name_states(path: np.ndarray, labels: pd.Series, n_states: int) -> tuple[str, ...]:
-    """Pair states with labels one to one, for the most agreement. The rest are numbered."""
+    """Pair states with labels one to one, to agree most beyond chance. The rest are numbered."""
     given = labels.notna().to_numpy()
     codes = pd.Index(STATES).get_indexer(pd.Index(labels[given]))
     pairs = _pairing(path[given], codes, n_states)[0]
@@ -89,10 +89,16 @@ def beats_chance(path: np.ndarray, labels: pd.Series, n_states: int) -> bool:
     return bool(np.mean(np.array(moved) >= agreed) < BY_CHANCE)
 
 
-def _pairing(states: np.ndarray, codes: np.ndarray, n_states: int) -> tuple[dict[int, int], int]:
-    """The label of each state that gets one, and how many dwells then agree."""
+def _pairing(states: np.ndarray, codes: np.ndarray, n_states: int) -> tuple[dict[int, int], float]:
+    """The label of each state that gets one, and how many more dwells agree than by chance.
+
+    Plain counts would give the commonest label to the commonest state, whatever it means.
+    """
     together = np.bincount(states * len(STATES) + codes, minlength=n_states * len(STATES))
     together = together.reshape(n_states, len(STATES))
     present = np.flatnonzero(together.any(axis=0))
-    rows, columns = linear_sum_assignment(together[:, present], maximize=True)
-    return dict(zip(rows, present[columns], strict=True)), together[rows, present[columns]].sum()
+    excess = (together - np.outer(together.sum(1), together.sum(0)) / max(len(codes), 1))[
+        :, present
+    ]
+    rows, columns = linear_sum_assignment(excess, maximize=True)
+    return dict(zip(rows, present[columns], strict=True)), excess[rows, columns].sum()

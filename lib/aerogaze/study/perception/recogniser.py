@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -138,10 +138,10 @@ def fit_and_pair(dwells: pd.DataFrame, method: Method, seed: int) -> tuple[Recog
 
     names, named = numbered(model.n_states), False
     if labels.notna().any():
-        path = _path_from_gaze(model, sequences, observer, method.fitting != "unsupervised")
+        path = _path_from_gaze(model, sequences, observer, labels, method.fitting)
         names, named = name_states(path, labels, len(names)), beats_chance(path, labels, len(names))
     if method.fitting == "supervised":
-        names = tuple(state for state in STATES if (labels == state).any())
+        names = _label_codes(labels)[0]
     if isinstance(model.emissions, Pooled):
         model.emissions = model.emissions.for_new_source()  # which forgets the training people
     return Recogniser(observer, model, names, method.pomegranate and method.model == "hmm"), named
@@ -158,25 +158,24 @@ def _fit(
     family = method.family if method.model == "hsmm" else "geometric"
     n_iter = method.n_iter or (60 if pooled else 30)
     longest = method.longest or (None if pooled else LONGEST_DWELLS)
+    search: dict[str, Any] = {"seed": seed, "restarts": method.restarts, "n_iter": n_iter}
     if method.fitting == "unsupervised":
-        shape = (method.states, emissions, family, longest, START_DWELLS, seed)
-        return HSMM.from_restarts(sequences, *shape, restarts=method.restarts, n_iter=n_iter)
+        if isinstance(emissions, Pooled):
+            return markov.fit_pooled(
+                sequences, method.states, emissions, None, family, longest, **search
+            )
+        shape = (method.states, emissions, family, longest, START_DWELLS)
+        return HSMM.from_restarts(sequences, *shape, **search)
 
-    present = [state for state in STATES if (labels == state).any()]
+    present, codes = _label_codes(labels)
     if len(present) < 2:
         raise ValueError("Fitting to labels needs labels of at least two levels.")
-    codes = pd.Index(present).get_indexer(pd.Index(labels))
-    labelled = (sequences, np.split(codes, np.cumsum(list(map(len, sequences)))[:-1]), len(present))
-    if pooled and method.fitting == "guided":
-        return markov.fit_to_hints(
-            *labelled,
-            emissions,
-            family,
-            longest,
-            seed=seed,
-            restarts=method.restarts,
-            n_iter=n_iter,
+    hints = np.split(codes, np.cumsum(list(map(len, sequences)))[:-1])
+    if isinstance(emissions, Pooled) and method.fitting == "guided":
+        return markov.fit_pooled(
+            sequences, len(present), emissions, hints, family, longest, **search
         )
+    labelled = (sequences, hints, len(present))
     # A user's own labels may hold one level for longer than `longest` allows.
     runs = labels.groupby((labels != labels.shift()).cumsum()).count()
     longest = longest and max(longest, int(runs.max()))
@@ -185,8 +184,14 @@ def _fit(
     return HSMM.from_labels(*labelled, emissions, family, longest, 0).fit(sequences, n_iter)
 
 
+def _label_codes(labels: pd.Series) -> tuple[tuple[str, ...], np.ndarray]:
+    """The levels that occur, and each label's number among them, or -1."""
+    present = tuple(state for state in STATES if (labels == state).any())
+    return present, pd.Index(present).get_indexer(pd.Index(labels))
+
+
 def _path_from_gaze(
-    model: HSMM, sequences: list[np.ndarray], observer: Observer, saw_labels: bool
+    model: HSMM, sequences: list[np.ndarray], observer: Observer, labels: pd.Series, fitting: str
 ) -> np.ndarray:
     """The training dwells' most probable states, to set against their labels.
 
@@ -194,8 +199,10 @@ def _path_from_gaze(
     is then decoded with emissions fitted to the other halves.
     """
     beliefs = np.concatenate([model.predict_proba(seen) for seen in sequences])
-    if not saw_labels:
+    if fitting == "unsupervised":
         return beliefs.argmax(1)
+    if fitting == "supervised":
+        beliefs = 1.0 * (_label_codes(labels)[1][:, None] == np.arange(model.n_states))
     blank, log_b = observer.emissions(), np.zeros_like(beliefs)
     values, rows = blank.encode(np.concatenate(sequences))
     late = np.concatenate([np.arange(len(seen)) >= len(seen) / 2 for seen in sequences])
