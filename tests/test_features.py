@@ -12,7 +12,6 @@ from aerogaze.gaze import (
     FEATURES,
     TIME_INDEPENDENT,
     TIME_RELATED,
-    centre_features,
     label_windows,
     make_sequences,
     window_features,
@@ -151,12 +150,12 @@ def numbered_windows():
     ).assign(tracked=1.0, value=np.arange(10.0), label=np.arange(10) == 3)
 
 
-def test_sequences_span_neither_two_recordings_nor_a_lost_window():
+def test_sequences_span_no_two_recordings_and_hold_some_gaze():
     windows = numbered_windows()
-    windows.loc[6, "tracked"] = 0.4
+    windows.loc[5:7, "tracked"] = 0
     data = make_sequences(windows, steps=3, features=["value"])
-    assert data.values[..., 0].tolist() == [[0, 1, 2], [1, 2, 3], [2, 3, 4], [7, 8, 9]]
-    assert list(data.index["label"]) == [False, True, False, False]
+    assert data.values[..., 0].tolist() == [[0, 1, 2], [1, 2, 3], [2, 3, 4], [6, 7, 8], [7, 8, 9]]
+    assert list(data.index["label"]) == [False, True, False, False, False]
     assert data.index.loc[1, ["start", "end"]].tolist() == [4, 18]
 
 
@@ -164,8 +163,3 @@ def test_a_window_is_positive_if_it_holds_the_onset():
     windows = numbered_windows()[:5]
     assert list(label_windows(windows, [4.5, 13])) == [True, True, False, True, False]
     assert list(label_windows(windows, [13], horizon=4)) == [False, False, True, False, False]
-
-
-def test_centring_uses_the_mean_so_far_and_then_the_first_minutes():
-    centred = centre_features(numbered_windows(), minutes=0.25, features=["value"])
-    assert list(centred["value"]) == [0, 0.5, 1, 2, 3] * 2

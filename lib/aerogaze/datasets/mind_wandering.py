@@ -9,6 +9,7 @@ import pandas as pd
 
 from aerogaze.datasets.download import Source, fetch_all
 
+SPAN_S = 25
 _PATH = "Analysis/Summary/FreeViewing/Data/FreeViewing_Summary_{}sec.csv"
 _SHA256 = {
     5: "82db27c208ff2900b3182cad6699651c18064829df875c73cb194cda5412df0e",
@@ -37,6 +38,22 @@ def load_mind_wandering() -> tuple[np.ndarray, pd.DataFrame, tuple[str, ...]]:
     true where the person said that their mind had wandered.
     """
     return probes_from(list(map(pd.read_csv, fetch_all(SOURCE))))
+
+
+def load_eye_measures() -> pd.DataFrame:
+    """Six measures of the 25 s before each probe, its `person`, and whether they had `lapsed`."""
+    whole = pd.read_csv(fetch_all(SOURCE)[-1])
+    measures = {
+        "person": pd.factorize(whole["Participant"])[0],
+        "lapsed": whole["MW"],
+        "fixation_count": whole["NumFix"],
+        "fixation_mean": whole["AvgFixDur"].replace(0, np.nan) / 1000,  # 0 stands for none
+        "gap_count": whole["NumBlink"],
+        "closed_or_lost": whole["ClosedEyeDur"] * whole["NumBlink"] / 1000 / SPAN_S,
+        "pupil_mean": whole["AvgPupDia"],
+        "saccade_length_mean": whole["AvgSacAmp"].replace(0, np.nan),
+    }
+    return pd.DataFrame(measures)
 
 
 def probes_from(summaries: list[pd.DataFrame]) -> tuple[np.ndarray, pd.DataFrame, tuple[str, ...]]:

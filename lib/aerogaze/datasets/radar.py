@@ -3,12 +3,13 @@
 docs/simulators.md gives each parameter's source, or marks it as an assumption.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from aerogaze.datasets.eye import Eye, record, renewal_times, skewed, wander
+from aerogaze.datasets.eye import TRAITS, Eye, Trait, record, renewal_times, skewed, wander
 from aerogaze.recordings import Recording, Screen
 
 SCREEN = Screen(1920, 1080, 531, 299, distance_mm=650)
@@ -22,6 +23,10 @@ ARRIVALS_PER_S, CROSSING_S, INSTRUCTIONS_EACH = 1 / 12, 120, 3
 LAPSE_S, LAPSE_SHARE, LAPSE_SHARE_BETWEEN, EDGES_OVER_MIDDLE = 60.0, 0.2, 0.35, 3.0
 FORGETTING_S, MISS_ALERT, MISS_LAPSED = 5.0, 0.008, 0.45
 SAME_TARGET_DEG, AIM_ERROR_DEG, SACCADE_S = 2.5, 0.5, 0.034
+SCENARIOS = ("steady", "build_up", "reminder")
+# What a reminder multiplies each trait by: the controller looks up, and searches the screen.
+REACTION_S = 4
+REACTION = {"fixation_s": 0.75, "amplitude_deg": 1.5, "pupil_mm": 1.05, "losses_per_s": 0.25}
 
 
 @dataclass(frozen=True)
@@ -36,28 +41,40 @@ class RadarSession:
 
 
 def simulate_radar(
-    controller: int, minutes: float = 90, effect: float = EFFECT, seed: int = 0
+    controller: int,
+    minutes: float = 90,
+    effect: float = EFFECT,
+    seed: int = 0,
+    scenario: str = "steady",
+    traits: Mapping[str, Trait] = TRAITS,
 ) -> RadarSession:
     """One session. A lapse shifts the eyes by `effect` times the shifts measured in real ones.
 
     At effect 0 this is the null control: forgetting then ignores the traffic and the time of the
-    session too, so that nothing in the gaze can foretell it.
+    session too, so that nothing in the gaze can foretell it. In the `scenario` "build_up" a lapse
+    deepens from its start to its end, and in "reminder" the eyes react to each forgetting.
     """
     if minutes < 1 or effect < 0:
         raise ValueError("A session lasts a minute or more, and its effect is not negative.")
+    if scenario not in SCENARIOS:
+        raise ValueError(f"Unknown scenario {scenario!r}: choose from {', '.join(SCENARIOS)}.")
     # Separate streams, so that changing the effect leaves the person and the traffic alone.
     person, traffic, task, gaze = np.random.default_rng([seed, controller]).spawn(4)
     seconds = round(minutes * 60)
-    eye = Eye.draw(person)
+    eye = Eye.draw(person, traits)
     share = min(0.6, LAPSE_SHARE * float(skewed(person.normal(), LAPSE_SHARE_BETWEEN)))
     aircraft, due = _traffic(seconds, traffic)
     lapsed = _lapses(seconds, share, EDGES_OVER_MIDDLE if effect else 1, task)
     if not effect:
         count = task.poisson(ARRIVALS_PER_S * INSTRUCTIONS_EACH * seconds)
         due = np.sort(task.uniform(0, seconds, count))
-    forgetting = _forgetting(due, lapsed, task)
-    traits = eye.over_time(effect * lapsed, gaze)
-    samples, events = record(_looks(aircraft, traits, gaze), seconds, eye, SCREEN, gaze, traits)
+    depth = _deepening(lapsed) if scenario == "build_up" else lapsed.astype(float)
+    forgetting = _forgetting(due, depth, task)
+    course = eye.over_time(effect * depth, gaze)
+    if scenario == "reminder":
+        reacting = course.index.isin((np.ceil(forgetting)[:, None] + range(REACTION_S)).ravel())
+        course.loc[reacting, list(REACTION)] *= list(REACTION.values())
+    samples, events = record(_looks(aircraft, course, gaze), seconds, eye, SCREEN, gaze, course)
     name = f"C{controller + 1:02d}"
     return RadarSession(
         Recording(samples, SCREEN, name, name), forgetting, aircraft, events, lapsed
@@ -94,9 +111,15 @@ def _lapses(seconds: int, share: float, edges: float, rng: np.random.Generator) 
     return lapsed
 
 
-def _forgetting(due: np.ndarray, lapsed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _deepening(lapsed: np.ndarray) -> np.ndarray:
+    """A depth that rises evenly from 0 to 2 through each lapse, so that its mean is still 1."""
+    stretch = pd.Series(lapsed).groupby(np.cumsum(np.diff(lapsed, prepend=False)))
+    return 2 * lapsed * ((stretch.cumcount() + 0.5) / stretch.transform("size")).to_numpy()
+
+
+def _forgetting(due: np.ndarray, depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Onsets of missed instructions. One that is missed during another belongs to it."""
-    chance = np.where(lapsed[due.astype(int)], MISS_LAPSED, MISS_ALERT)
+    chance = MISS_ALERT + (MISS_LAPSED - MISS_ALERT) * depth[due.astype(int)]
     onsets: list[float] = []
     for missed in due[rng.random(due.size) < chance]:
         if not onsets or missed >= onsets[-1] + FORGETTING_S:

@@ -31,10 +31,11 @@ def label_windows(windows: pd.DataFrame, onsets: ArrayLike, horizon: float = 0) 
 def make_sequences(
     windows: pd.DataFrame, steps: int = 6, features: Sequence[str] = FEATURES
 ) -> Sequences:
-    """Every run of `steps` consecutive windows of one `recording`, none of them mostly lost.
+    """Every run of `steps` consecutive windows of one `recording` that holds any gaze at all.
 
     A sequence takes its last window's other columns, its `label` among them. Its `start` and `end`
-    span every sample that it was made from. No sequence reaches across a missing window.
+    span every sample that it was made from. No sequence reaches across a missing window. One
+    in which the eyes were mostly shut or lost is kept, since that is evidence too.
     """
     if steps < 1:
         raise ValueError("A sequence has one step or more.")
@@ -42,7 +43,7 @@ def make_sequences(
         raise ValueError(f"{taken[0]!r} says what a sequence is, and cannot be a feature.")
     windows = windows.iloc[np.lexsort((windows["start"], pd.factorize(windows["recording"])[0]))]
     rows = np.arange(steps - 1, len(windows))[:, None] + np.arange(1 - steps, 1)
-    usable = (windows["tracked"].to_numpy() >= LEAST_TRACKED)[rows].all(axis=1)
+    usable = (windows["tracked"].to_numpy() > 0)[rows].any(axis=1)
     rows = rows[usable & _follows_on(windows)[rows[:, 1:]].all(axis=1)]
     index = windows.iloc[rows[:, -1]].drop(columns=[*FEATURES, *features], errors="ignore")
     index = index.assign(start=windows["start"].to_numpy()[rows[:, 0]], end=index["ready"])
