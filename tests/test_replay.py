@@ -7,14 +7,14 @@ import pytest
 from aerogaze.classifiers import make_classifier
 from aerogaze.datasets.radar import SCREEN, simulate_radar
 from aerogaze.evaluation import at_false_alarm_rate
-from aerogaze.gaze import centre_features, clean, detect_events, make_sequences, window_features
+from aerogaze.gaze import clean, detect_events, make_sequences, relative_features, window_features
 from aerogaze.study.forgetting.replay import mistimed, raise_warnings, replay
 
 
 def sequences_of(recording):
     samples = clean(recording)
     windows = window_features(samples, detect_events(samples), SCREEN).assign(recording="a")
-    return make_sequences(centre_features(windows))
+    return make_sequences(relative_features(windows))
 
 
 @pytest.mark.parametrize("future", ["noise", "loss", "nothing"])

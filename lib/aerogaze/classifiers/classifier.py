@@ -1,5 +1,6 @@
 """What every model shares: balanced classes, imputation and min-max scaling."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,9 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import ParameterGrid
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from aerogaze.classifiers.networks import NETWORKS, Labelled, Network, SequenceClassifier
@@ -21,11 +25,13 @@ class Classifier(SequenceClassifier):
     """Predicts a yes-or-no label from sequences shaped [sequence, step, feature].
 
     `estimator` is a `Network`, or any scikit-learn classifier, which sees each sequence flattened.
-    All that is learned comes from the arguments of `fit`, and ends in an underscore.
+    `grid` lists settings of the latter to choose among. All that is learned comes from the
+    arguments of `fit`, and ends in an underscore.
     """
 
     estimator: Any
     seed: int = 0
+    grid: Mapping[str, Sequence] | None = None
 
     def fit(
         self,
@@ -34,7 +40,10 @@ class Classifier(SequenceClassifier):
         validation: Labelled | None = None,
         watch: Labelled | None = None,
     ) -> "Classifier":
-        """A network stops early on `validation`. Without it, `watch` only gives a second curve."""
+        """The loss on `validation` stops a network, or picks from `grid`.
+
+        Without it nothing is chosen, and `watch` only gives a network a second curve.
+        """
         x, y = np.asarray(x), np.asarray(y)
         if x.ndim != 3 or len(x) != len(y):
             raise ValueError("Give sequences as [sequence, step, feature], and one label for each.")
@@ -45,12 +54,18 @@ class Classifier(SequenceClassifier):
         self.fill_, self.low_, high = windows.agg(["median", "min", "max"]).fillna(0).to_numpy()
         self.range_ = np.where(high > self.low_, high - self.low_, 1)
         self.estimator_ = clone(self.estimator, safe=False)
+        training, shown = self._balanced(x, y), validation or watch
+        held = self._balanced(*shown) if shown and len(set(shown[1])) == 2 else None
+        if validation and not held:
+            training, held = _last_fifth_apart(*training)
         if isinstance(self.estimator_, Network):
-            shown = validation or watch
-            usable = self._balanced(*shown) if shown and len(set(shown[1])) == 2 else None
-            self.estimator_.fit(*self._balanced(x, y), usable, bool(validation and usable))
+            self.estimator_.fit(*training, held, bool(validation and held))
+        elif self.grid and validation and held:
+            tried = [clone(self.estimator).set_params(**one) for one in ParameterGrid(self.grid)]
+            losses = [log_loss(held[1], one.fit(*training).predict_proba(held[0])) for one in tried]
+            self.estimator_ = tried[np.argmin(losses)]
         else:
-            self.estimator_.fit(*self._balanced(x, y))
+            self.estimator_.fit(*training)
         return self
 
     def balanced_proba(self, x: np.ndarray) -> np.ndarray:
@@ -99,17 +114,31 @@ class Classifier(SequenceClassifier):
         return self._scaled(x[rows]), np.asarray(y)[rows].astype(np.int32)
 
 
+def _last_fifth_apart(x: np.ndarray, y: np.ndarray) -> tuple[Labelled, Labelled | None]:
+    """Stand-ins for validation rows that lack a class, from the end of each class in training."""
+    last = pd.Series(y).groupby(y).cumcount(ascending=False).to_numpy() < len(y) // 10
+    return (x[~last], y[~last]), (x[last], y[last]) if last.any() else None
+
+
 def make_classifier(
     name: str, seed: int = 0, epochs: int = 40, n_independent: int = 21
 ) -> Classifier:
-    """One of MODELS, or "boosting". The baselines keep scikit-learn's defaults, untuned."""
-    if name in NETWORKS:
-        return Classifier(Network(name, epochs, seed, n_independent), seed)
+    """One of MODELS, "cnn_lstm_published", "boosting" or "nearest_neighbour"."""
+    if (architecture := name.removesuffix("_published")) in NETWORKS:
+        network = Network(architecture, epochs, seed, n_independent, architecture != name)
+        return Classifier(network, seed)
+    trees = {"max_depth": 3, "max_features": 0.2, "max_bins": 63, "early_stopping": False}
     baselines = {
-        "majority": DummyClassifier(),
-        "logistic": LogisticRegression(max_iter=2000),
-        "boosting": HistGradientBoostingClassifier(early_stopping=False, random_state=seed),
+        "majority": (DummyClassifier(), None),
+        "logistic": (LogisticRegression(max_iter=2000), {"C": [0.01, 0.03, 0.1, 0.3, 1]}),
+        "boosting": (
+            HistGradientBoostingClassifier(**trees, random_state=seed),
+            {"learning_rate": [0.02, 0.06]},
+        ),
+        "nearest_neighbour": (KNeighborsClassifier(1), None),
     }
     if name not in baselines:
-        raise ValueError(f"Unknown model {name!r}: choose from {', '.join(MODELS)} and boosting.")
-    return Classifier(baselines[name], seed)
+        known = ", ".join([*baselines, *NETWORKS, "cnn_lstm_published"])
+        raise ValueError(f"Unknown model {name!r}: choose from {known}.")
+    estimator, grid = baselines[name]
+    return Classifier(estimator, seed, grid)

@@ -16,7 +16,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 NETWORKS = ("cnn", "lstm", "cnn_lstm")
-BATCH, LEARNING_RATE, PATIENCE = 64, 1e-4, 10
+BATCH, LEARNING_RATE = 64, 1e-4
+# Stopping waits for this many epochs, and in a small set for as long as batch norm takes to settle.
+PATIENCE, PATIENCE_BATCHES = 3, 80
 
 Labelled = tuple[np.ndarray, np.ndarray]
 
@@ -53,11 +55,13 @@ def build_network(
     n_independent: int = 21,
     unroll: bool = True,
     seed: int = 0,
+    published: bool = False,
 ) -> Any:
     """A Keras model of [steps, time-related then time-independent features] -> two probabilities.
 
     "cnn" is the CNN-LSTM without its LSTM layers, and "lstm" the same without its convolutions.
-    Unrolling the LSTMs changes their speed alone.
+    Unrolling the LSTMs changes their speed alone. Each branch's head starts at zero, so that the
+    untrained network answers a half, unless the start is to be random as `published`.
     """
     if name not in NETWORKS:
         raise ValueError(f"Unknown network {name!r}: choose from {', '.join(NETWORKS)}.")
@@ -88,7 +92,8 @@ def build_network(
         for n in (1, 2, 3) if recurrent else ():
             weights = he(f"lstm{n}") | {"recurrent_initializer": start("Orthogonal")}
             x = layers.LSTM(128, return_sequences=True, unroll=unroll, **weights)(x)
-        return layers.Dense(2, **he(f"{branch}_output"))(layers.Flatten()(x))
+        head = he(f"{branch}_output") | ({} if published else {"kernel_initializer": "zeros"})
+        return layers.Dense(2, **head)(layers.Flatten()(x))
 
     sequence = keras.Input((steps, n_related + n_independent))
     related = branch(sequence[..., :n_related], "related", recurrent=name != "cnn")
@@ -112,13 +117,15 @@ class Network(SequenceClassifier):
     """Trains one of NETWORKS, or any Keras model from a function of (steps, number of features).
 
     The last `n_independent` features go to the time-independent branch. What `fit` learns is
-    kept as plain arrays in `weights_`, and its curves in `history_`.
+    kept as plain arrays in `weights_`, and its curves in `history_`. A `published` network starts
+    with random heads and never stops early, as in the paper.
     """
 
     architecture: str | Callable[[int, int], Any] = "cnn_lstm"
     epochs: int = 40
     seed: int = 0
     n_independent: int = 21
+    published: bool = False
 
     def fit(
         self, x: np.ndarray, y: np.ndarray, watch: Labelled | None = None, stop_early: bool = False
@@ -130,25 +137,15 @@ class Network(SequenceClassifier):
         x, y = self._encoded(x, y)
         keras = import_keras()
         with _ONE_AT_A_TIME:
-            model = self._build(x.shape)
-            model.compile(
-                keras.optimizers.Adam(LEARNING_RATE),
-                "sparse_categorical_crossentropy",
-                metrics=["accuracy"],
-                steps_per_execution=max(1, len(x) // BATCH),  # a whole epoch without Python
-                jit_compile=False,
-            )
-            # Not on the loss: until batch norm's statistics settle, every output is near a half,
-            # and the first epoch would often have the lowest loss for having learned nothing.
-            stopping = keras.callbacks.EarlyStopping(
-                "val_accuracy", patience=PATIENCE, mode="max", restore_best_weights=True
-            )
+            model = self._compiled(x.shape)
+            patience = max(PATIENCE, PATIENCE_BATCHES // max(1, len(x) // BATCH))
+            stopping = keras.callbacks.EarlyStopping(patience=patience, restore_best_weights=True)
             history = model.fit(
                 self._batches(x, y),
                 epochs=self.epochs,
                 shuffle=False,
                 validation_data=watch and self._whole(*self._encoded(*watch)),
-                callbacks=[stopping] if stop_early else [],
+                callbacks=[stopping] if stop_early and not self.published else [],
                 verbose=0,
             )
             self.weights_: list[np.ndarray] = model.get_weights()
@@ -185,7 +182,30 @@ class Network(SequenceClassifier):
                 "empty. Set it to the number of time-independent features, which come last."
             )
         related = n_features - self.n_independent
-        return build_network(self.architecture, steps, related, self.n_independent, seed=self.seed)
+        start = {"seed": self.seed, "published": self.published}
+        return build_network(self.architecture, steps, related, self.n_independent, **start)
+
+    def _compiled(self, shape: tuple[int, ...]) -> Any:
+        """A model ready to train. A named one is traced once in a process, and then only reset."""
+        keras, fresh = import_keras(), self._build(shape)
+        # Kept with Keras, since the graphs last as long as it does, and are no part of a result.
+        traced = {} if callable(self.architecture) else vars(keras).setdefault("_traced", {})
+        sizes = min(BATCH, shape[0]), *shape[1:], self.n_independent
+        key = self.architecture, sizes, LEARNING_RATE, build_network
+        if key not in traced:
+            fresh.compile(
+                keras.optimizers.Adam(LEARNING_RATE),
+                "sparse_categorical_crossentropy",
+                metrics=["accuracy"],
+                steps_per_execution=256,  # usually a whole epoch without Python
+                jit_compile=False,
+            )
+            fresh.optimizer.build(fresh.trainable_variables)
+            traced[key] = fresh, [variable.numpy() for variable in fresh.optimizer.variables]
+        model, unused_optimizer = traced[key]
+        model.set_weights(fresh.get_weights())
+        model.optimizer.set_weights(unused_optimizer)
+        return model
 
     def _batches(self, x: np.ndarray, y: np.ndarray) -> Any:
         import tensorflow as tf

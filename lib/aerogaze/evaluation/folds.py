@@ -41,11 +41,26 @@ def make_folds(index: pd.DataFrame, protocol: str, n_folds: int, seed: int) -> l
     if protocol == "by_person":
         rng, folds = np.random.default_rng(seed), []
         for known, tested in person_folds(index["person"], n_folds, seed):
-            stopping = rng.choice(known, max(1, round(STOPPING_SHARE * len(known))), replace=False)
-            sides = (np.setdiff1d(known, stopping), stopping, tested)
-            folds.append(Fold(*(np.flatnonzero(index["person"].isin(side)) for side in sides)))
+            folds.append(_people_fold(index, known, tested, rng))
         return folds
     raise ValueError(f"Unknown protocol {protocol!r}: choose from {', '.join(PROTOCOLS)}.")
+
+
+def final_fold(index: pd.DataFrame, seed: int) -> Fold:
+    """For a model that is to be kept: nobody is tested, and a fifth of the people stop it."""
+    people = np.unique(index["person"])
+    if people.size > 1:
+        return _people_fold(index, people, people[:0], np.random.default_rng(seed))
+    train, stopping, rest = _blocked_fold(index, 0, 10)
+    return Fold(train, np.union1d(stopping, rest), rest[:0])
+
+
+def _people_fold(
+    index: pd.DataFrame, known: np.ndarray, tested: np.ndarray, rng: np.random.Generator
+) -> Fold:
+    stopping = rng.choice(known, max(1, round(STOPPING_SHARE * len(known))), replace=False)
+    sides = (np.setdiff1d(known, stopping), stopping, tested)
+    return Fold(*(np.flatnonzero(index["person"].isin(side)) for side in sides))
 
 
 def _blocked_fold(index: pd.DataFrame, fold: int, n_folds: int) -> Fold:

@@ -20,7 +20,7 @@ from aerogaze.gaze.features import (
     window_features,
 )
 from aerogaze.gaze.measuring import Measurement, measure
-from aerogaze.gaze.sequences import Sequences, centre_features, label_windows, make_sequences
+from aerogaze.gaze.sequences import Sequences, label_windows, make_sequences, relative_features
 from aerogaze.gaze.trust import doubts, quality
 
 __all__ = [
@@ -35,7 +35,6 @@ __all__ = [
     "Sequences",
     "assign_areas",
     "behavior_database",
-    "centre_features",
     "clean",
     "detect_events",
     "doubts",
@@ -51,6 +50,7 @@ __all__ = [
     "previous_area",
     "quality",
     "read_areas",
+    "relative_features",
     "transition_matrix",
     "window_features",
 ]

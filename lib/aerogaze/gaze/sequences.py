@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from aerogaze.gaze.features import FEATURES
 
-LEAST_TRACKED = 0.5
+MOST_SDS = 3.0  # so that one wild window cannot outweigh its neighbours
 
 
 @dataclass(frozen=True)
@@ -65,17 +65,21 @@ def _follows_on(windows: pd.DataFrame) -> np.ndarray:
     return ((step < 1.5 * usual) & (windows["start"] <= earlier["end"] + 1e-6)).to_numpy()
 
 
-def centre_features(
-    windows: pd.DataFrame, minutes: float = 5, features: Sequence[str] = FEATURES
+def relative_features(
+    windows: pd.DataFrame,
+    memory: float = 600,
+    smoothing: float = 6,
+    features: Sequence[str] = FEATURES,
 ) -> pd.DataFrame:
-    """Subtract each feature's mean over the first minutes of its recording.
+    """Each feature in SDs from its recording's own recent past, then smoothed.
 
-    Within those minutes the mean so far stands in, so that nothing comes from the future.
+    `memory` and `smoothing` are half-lives in seconds. Nothing comes from a label or the future.
     """
-    columns, recording = list(features), windows["recording"]
-    elapsed = windows["end"] - windows.groupby("recording")["start"].transform("min")
-    early = windows[columns].where(
-        (elapsed <= 60 * minutes) & (windows["tracked"] >= LEAST_TRACKED)
-    )
-    usual = early.fillna(0).groupby(recording).cumsum() / early.notna().groupby(recording).cumsum()
-    return windows.assign(**(windows[columns] - usual))
+    columns, parts = list(features), []
+    ordered = windows.reset_index(drop=True).sort_values("start")
+    for _, own in ordered.groupby("recording"):
+        values, step = own[columns].astype(float), np.nan_to_num(own["start"].diff().min(), nan=1)
+        past = values.ewm(halflife=memory / step)
+        unusual = (values - past.mean()) / past.std().replace(0, np.inf)
+        parts.append(unusual.clip(-MOST_SDS, MOST_SDS).ewm(halflife=smoothing / step).mean())
+    return windows.assign(**pd.concat(parts).sort_index().set_axis(windows.index))

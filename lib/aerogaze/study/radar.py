@@ -1,13 +1,14 @@
 """The simulated radar study, from raw samples to labelled windows."""
 
 from collections.abc import Callable, Mapping
+from math import gcd
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import cohen_kappa_score
 
 from aerogaze.datasets.radar import EFFECT, simulate_radar
-from aerogaze.gaze import label_samples, label_windows, measure, quality
+from aerogaze.gaze import FEATURES, Sequences, label_samples, label_windows, measure, quality
 from aerogaze.gaze.features import Feature
 from aerogaze.study.run import Run
 
@@ -45,13 +46,15 @@ def radar_windows(
     overlap: float = 1.0,
     horizon: float = 0.0,
     extra: Mapping[str, Feature] | None = None,
+    scenario: str = "steady",
 ) -> pd.DataFrame:
     """Every controller's windows: the features, a `label`, and the share truly `lapsed`.
 
     `label` says whether forgetting begins in the window, or in the same span `horizon` seconds
     later. `lapsed` is the hidden state, for scoring alone. `extra` is as in `window_features`.
     """
-    session = (minutes or run.profile.minutes, float(effect), run.seed if seed is None else seed)
+    seed = run.seed if seed is None else seed
+    session = (minutes or run.profile.minutes, float(effect), seed, scenario)
     settings = (float(length), float(overlap), float(horizon), extra, run.steps)
     jobs = [(n, *session, *settings) for n in range(run.profile.controllers)]
     return pd.concat(run.map(_windows, jobs, "Recordings"), ignore_index=True)
@@ -62,13 +65,14 @@ def _windows(
     minutes: float,
     effect: float,
     seed: int,
+    scenario: str,
     length: float,
     overlap: float,
     horizon: float,
     extra: Mapping[str, Feature] | None,
     steps: Mapping[str, Callable],
 ) -> pd.DataFrame:
-    session = simulate_radar(controller, minutes, effect, seed)
+    session = simulate_radar(controller, minutes, effect, seed, scenario)
     windows = measure(session.recording, **steps).windows(length, overlap, extra)
     windows = windows[windows["end"] + horizon <= session.lapsed.size]
     so_far = np.append(0, np.cumsum(session.lapsed))
@@ -82,11 +86,29 @@ def _windows(
 
 
 def forgetting_onsets(run: Run, effect: float = EFFECT) -> pd.DataFrame:
-    """The `person` and `onset` (s) of every forgetting event."""
+    """The `person`, `recording` and `onset` (s) of every forgetting event."""
     jobs = [(n, run.profile.minutes, effect, run.seed) for n in range(run.profile.controllers)]
     return pd.concat(run.map(_onsets, jobs, "Recordings"), ignore_index=True)
 
 
 def _onsets(controller: int, minutes: float, effect: float, seed: int) -> pd.DataFrame:
     session = simulate_radar(controller, minutes, effect, seed)
-    return pd.DataFrame({"person": session.recording.person, "onset": session.forgetting})
+    whose = {"person": session.recording.person, "recording": session.recording.name}
+    return pd.DataFrame({**whose, "onset": session.forgetting})
+
+
+def recut(run: Run, data: Sequences, steps: int) -> Sequences:
+    """The same stretches of gaze and the same labels, with each 25 s cut into `steps` windows.
+
+    As in the paper, neighbouring windows share 1 s.
+    """
+    if 24 % steps:
+        raise ValueError("25 s can be cut into 1, 2, 3, 4, 6, 8, 12 or 24 such windows.")
+    stride = 24 // steps
+    windows = radar_windows(run, length=stride + 1, overlap=stride + 1 - gcd(stride, 4))
+    found = windows.set_index(["recording", windows["start"].round()])[list(FEATURES)]
+    whose, start = data.index["recording"], data.index["start"].round()
+    parts = [
+        found.loc[pd.MultiIndex.from_arrays([whose, start + n * stride])] for n in range(steps)
+    ]
+    return Sequences(np.stack(parts, axis=1).astype(np.float32), data.index, FEATURES)

@@ -1,9 +1,17 @@
-"""Predictions that need no gaze, to set beside the classifiers'."""
+"""Ceilings, and predictions that need no gaze, to set beside the classifiers'."""
+
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from aerogaze.classifiers import make_classifier
 from aerogaze.gaze import Sequences
+from aerogaze.study.forgetting.comparison import train_on_all
+from aerogaze.study.run import Run
+
+MISSES_HALF_LIVES = (3, 12, 75)  # in windows: about 12 s, a minute and five minutes
 
 
 def knowing_the_state(data: Sequences, protocol: str = "by_person") -> pd.DataFrame:
@@ -11,6 +19,40 @@ def knowing_the_state(data: Sequences, protocol: str = "by_person") -> pd.DataFr
     return data.index.assign(
         score=data.index["lapsed"], probability=np.nan, model="oracle", protocol=protocol
     )
+
+
+def taught_the_state(
+    run: Run, taught: Mapping[str, Sequences], tested: Mapping[str, Sequences]
+) -> pd.DataFrame:
+    """Candidates for the ceiling for gaze, trained on the true lapses of the `taught` people.
+
+    Both map a suffix for the models' names to one kind of input.
+    """
+    found = []
+    for suffix, data in taught.items():
+        lapses = replace(data, index=data.index.assign(label=data.index["lapsed"] > 0.5))
+        for name in ("logistic", "boosting"):
+            model = train_on_all(run, lapses, make_classifier(name, run.seed))
+            score = model.balanced_proba(tested[suffix].values)
+            found.append(tested[suffix].index.assign(score=score, model=name + suffix))
+    return pd.concat(found).assign(probability=np.nan, protocol="by_person")
+
+
+def recent_misses(windows: pd.DataFrame, horizon: float = 0) -> pd.DataFrame:
+    """Running means of each recording's labels, over the windows settled before each one began.
+
+    A label that lies `horizon` seconds ahead is settled that much later.
+    """
+    parts = []
+    for _, own in windows.sort_values("start").groupby("recording"):
+        settled = np.searchsorted(own["end"] + horizon, own["start"] + 1e-6)
+        labels = pd.Series(np.append(0.0, own["label"]))
+        rates = {
+            f"misses_{n}": labels.ewm(halflife=n, adjust=False).mean() for n in MISSES_HALF_LIVES
+        }
+        # The root, since the first miss says more than the fifth.
+        parts.append(pd.DataFrame(rates).iloc[settled].set_axis(own.index) ** 0.5)
+    return pd.concat(parts).loc[windows.index]
 
 
 def usual_answer(predictions: pd.DataFrame) -> pd.DataFrame:

@@ -3,16 +3,20 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from aerogaze.classifiers import Classifier, Network
 from aerogaze.evaluation import make_folds
-from aerogaze.evaluation.training import predict_fold
+from aerogaze.evaluation.folds import final_fold
+from aerogaze.evaluation.training import fit_fold, predict_fold
 from aerogaze.gaze import Sequences
 from aerogaze.study.run import Run
 
 # Tables 3 and 4 of Jin et al. (2023).
 PUBLISHED_ACCURACY = {"logistic": 0.713, "cnn": 0.746, "lstm": 0.751, "cnn_lstm": 0.792}
+# The model to use on gaze alone: logistic regression on `relative_features`. Named before scoring.
+RECOMMENDED = "logistic_relative"
 
 
 class Comparison(NamedTuple):
@@ -49,3 +53,11 @@ def cross_validate(
         predictions.append(data.index.iloc[predicted.index].assign(**predicted, **names))
         curves.append(history.assign(**names))
     return Comparison(pd.concat(predictions), pd.concat(curves, ignore_index=True))
+
+
+def train_on_all(run: Run, data: Sequences, model: Classifier) -> Classifier:
+    """A model to keep, trained as under `by_person`: a fifth of the people stop or tune it."""
+    labels, fold = data.index["label"].to_numpy(bool), final_fold(data.index, run.seed)
+    if len(set(labels[fold.train])) < 2:  # every event belongs to those set aside
+        fold = fold._replace(train=np.arange(labels.size), validation=fold.validation[:1])
+    return run.cached(fit_fold, model, data.values, labels, fold)

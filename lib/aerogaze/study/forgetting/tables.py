@@ -1,5 +1,6 @@
 """Scores and paired differences of held-out predictions."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -21,6 +22,19 @@ def lead_table(predictions: pd.DataFrame, model: str, seed: int = 0) -> pd.DataF
     pairs = [(model, other) for other in predictions["model"].unique()]
     table = result_table(_statistics(predictions, seed), LEVELS, pairs)
     return table[table["against"] != ""].drop(columns="model").set_index(["against", *LEVELS[1:]])
+
+
+def seed_table(
+    predictions: pd.DataFrame, pairs: Sequence[tuple[str, str]] = (), seed: int = 0
+) -> pd.DataFrame:
+    """Scores and the leads in `pairs`, for each `seed`'s cohort and for "all" together."""
+    cohort = predictions["seed"].astype(str)
+    everyone = predictions.assign(person=predictions["person"] + " of " + cohort.to_numpy())
+    parts = [("all", everyone), *predictions.groupby(cohort.to_numpy())]
+    tables = [
+        result_table(_statistics(own, seed), LEVELS, pairs).assign(seed=n) for n, own in parts
+    ]
+    return pd.concat(tables, ignore_index=True).dropna(subset="value")
 
 
 def protocol_gain(

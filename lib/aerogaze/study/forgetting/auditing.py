@@ -1,0 +1,97 @@
+"""What a protocol scores when there is nothing to find."""
+
+from collections.abc import Iterable, Mapping
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from aerogaze.classifiers import Classifier, make_classifier
+from aerogaze.evaluation import make_folds, scores
+from aerogaze.gaze import Sequences, label_windows, make_sequences
+from aerogaze.study.forgetting.comparison import cross_validate
+from aerogaze.study.run import Run
+
+LABEL_RULES = ("onset", "touches", "anywhere")
+OVERLAPS, BALANCINGS = ("overlapping", "disjoint"), ("undersampled", "oversampled")
+DESIGN = ["label_rule", "overlap", "balancing", "protocol"]
+# Every design under the paper's protocol, and the usual one of each label rule on new people.
+DESIGNS = (
+    *product(LABEL_RULES, OVERLAPS, BALANCINGS, ["shuffled"]),
+    *product(LABEL_RULES, OVERLAPS[:1], BALANCINGS[:1], ["by_person"]),
+)
+EVENT_S, STEPS = 5.0, 6
+MOST_WINDOWS = 30_000  # the time to find nearest neighbours grows with the square of this
+FEWEST = 5  # sequences of each class on the training side
+
+
+def audit(
+    run: Run,
+    windows: pd.DataFrame,
+    onsets: pd.DataFrame,
+    models: Mapping[str, Classifier] | None = None,
+    designs: Iterable[tuple[str, str, str, str]] = DESIGNS,
+) -> pd.DataFrame:
+    """Balanced accuracy of each design and model, once the events are moved to the wrong time.
+
+    `windows` has the features, a `person` and a `recording`; `onsets` a `recording` and an `onset`.
+    Whatever a row scores above 0.5 does not come from the gaze around an event. A design with too
+    few people or events has no row. Of a large study, the start of each recording is used.
+    """
+    models = models or {n: make_classifier(n, run.seed) for n in ("nearest_neighbour", "logistic")}
+    place = windows.groupby("recording")["start"].rank(pct=True)
+    windows = windows[place * len(windows) <= MOST_WINDOWS]
+    moved, rows = shift_onsets(windows, onsets, run.seed), []
+    for design in designs:
+        *making, protocol = design
+        data = _designed(windows, moved, *making)
+        n_folds = min(run.profile.folds, data.index["person"].nunique())
+        n_folds = n_folds if protocol == "by_person" else run.profile.folds
+        if not _can_train(data.index, protocol, n_folds, run.seed):
+            continue
+        found = cross_validate(run, data, models, [protocol], n_folds).predictions
+        for model, own in found.groupby("model", sort=False):
+            rows.append((*design, model, "accuracy", *scores(own, run.seed)["accuracy"]))
+    return pd.DataFrame(rows, columns=[*DESIGN, "model", "metric", "value", "low", "high"])
+
+
+def shift_onsets(
+    windows: pd.DataFrame, onsets: pd.DataFrame, seed: int
+) -> dict[object, np.ndarray]:
+    """Each recording's onsets, moved round it together by a quarter to three quarters of it."""
+    rng, moved = np.random.default_rng(seed), {}
+    for name, own in windows.groupby("recording"):
+        first, length = own["start"].min(), own["end"].max() - own["start"].min()
+        times = onsets.loc[onsets["recording"] == name, "onset"].to_numpy(float) - first
+        times = times[(times >= 0) & (times < length)]
+        moved[name] = first + (times + rng.uniform(0.25, 0.75) * length) % length
+    return moved
+
+
+def _designed(
+    windows: pd.DataFrame, onsets: Mapping, label_rule: str, overlap: str, balancing: str
+) -> Sequences:
+    data = make_sequences(windows.assign(opens=windows["start"], closes=windows["end"]), STEPS)
+    index, label = data.index, np.zeros(len(data.index), bool)
+    since = {
+        "onset": index["opens"],
+        "touches": index["opens"] - EVENT_S,
+        "anywhere": index["start"] - EVENT_S,
+    }
+    spans = pd.DataFrame({"start": since[label_rule], "end": index["closes"]})
+    for name, own in index.groupby("recording").indices.items():
+        label[own] = label_windows(spans.iloc[own], onsets[name])
+    stride = {"overlapping": 1, "disjoint": STEPS + 1}[overlap]
+    rows = np.flatnonzero(index.groupby("recording").cumcount() % stride == 0)
+    if {"undersampled": False, "oversampled": True}[balancing] and len(set(label[rows])) == 2:
+        rarer, commoner = sorted((rows[label[rows]], rows[~label[rows]]), key=len)
+        rows = np.sort(np.append(commoner, np.resize(rarer, commoner.size)))
+    index = index.assign(label=label).iloc[rows].reset_index(drop=True)
+    return Sequences(data.values[rows], index, data.features)
+
+
+def _can_train(index: pd.DataFrame, protocol: str, n_folds: int, seed: int) -> bool:
+    if n_folds < 2 or len(index) < n_folds:
+        return False
+    trained = (index["label"].iloc[f.train] for f in make_folds(index, protocol, n_folds, seed))
+    return all(min(labels.sum(), (~labels).sum()) >= FEWEST for labels in trained)
