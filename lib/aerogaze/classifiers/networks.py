@@ -18,7 +18,8 @@ from sklearn.utils.validation import check_is_fitted
 NETWORKS = ("cnn", "lstm", "cnn_lstm")
 BATCH, LEARNING_RATE = 64, 1e-4
 # Stopping waits for this many epochs, and in a small set for as long as batch norm takes to settle.
-PATIENCE, PATIENCE_BATCHES = 3, 80
+PATIENCE, PATIENCE_BATCHES = 2, 60
+NOISE_SDS = 1.0  # added to the inputs in careful training, where it does what a ridge penalty does
 
 Labelled = tuple[np.ndarray, np.ndarray]
 
@@ -102,6 +103,18 @@ def build_network(
     return keras.Model(sequence, layers.Dense(2, "softmax", **he("softmax"))(final), name=name)
 
 
+def _compiled(model: Any) -> Any:
+    model.compile(
+        import_keras().optimizers.Adam(LEARNING_RATE),
+        "sparse_categorical_crossentropy",
+        metrics=["accuracy"],
+        steps_per_execution=256,  # usually a whole epoch without Python
+        jit_compile=False,
+    )
+    model.optimizer.build(model.trainable_variables)
+    return model
+
+
 class SequenceClassifier(ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier of two classes, whose input is [sequence, step, feature]."""
 
@@ -135,17 +148,17 @@ class Network(SequenceClassifier):
         if self.classes_.size != 2:
             raise ValueError("Training needs two kinds of label, and at least one of each.")
         x, y = self._encoded(x, y)
-        keras = import_keras()
+        keras, careful = import_keras(), stop_early and not self.published
         with _ONE_AT_A_TIME:
-            model = self._compiled(x.shape)
+            model = self._model(x.shape, published=not careful)
             patience = max(PATIENCE, PATIENCE_BATCHES // max(1, len(x) // BATCH))
             stopping = keras.callbacks.EarlyStopping(patience=patience, restore_best_weights=True)
             history = model.fit(
-                self._batches(x, y),
+                self._batches(x, y, careful),
                 epochs=self.epochs,
                 shuffle=False,
                 validation_data=watch and self._whole(*self._encoded(*watch)),
-                callbacks=[stopping] if stop_early and not self.published else [],
+                callbacks=[stopping] if careful else [],
                 verbose=0,
             )
             self.weights_: list[np.ndarray] = model.get_weights()
@@ -157,10 +170,10 @@ class Network(SequenceClassifier):
         check_is_fitted(self, "weights_")
         x = np.asarray(x, np.float32)
         with _ONE_AT_A_TIME:
-            model = self._build(x.shape)
+            model = self._model(x.shape, self.published)
             model.set_weights(self.weights_)
-            chunks = np.array_split(x, len(x) // 2048 + 1)
-            return np.concatenate([np.asarray(model(chunk, training=False)) for chunk in chunks])
+            chunks = np.array_split(x, len(x) // 512 + 1)
+            return np.concatenate([model.predict_on_batch(chunk) for chunk in chunks])
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """The likelier class of each sequence."""
@@ -170,49 +183,48 @@ class Network(SequenceClassifier):
     def _encoded(self, x: np.ndarray, y: np.ndarray) -> Labelled:
         return np.asarray(x, np.float32), (np.asarray(y) == self.classes_[1]).astype(np.int32)
 
-    def _build(self, shape: tuple[int, ...]) -> Any:
+    def _model(self, shape: tuple[int, ...], published: bool) -> Any:
+        """A compiled model at its start. A named one is traced once in a process, and then reset."""
         keras, (_, steps, n_features) = import_keras(), shape
-        keras.backend.clear_session()
-        keras.utils.set_random_seed(self.seed)
         if callable(self.architecture):
-            return self.architecture(steps, n_features)
+            keras.backend.clear_session()
+            keras.utils.set_random_seed(self.seed)
+            return _compiled(self.architecture(steps, n_features))
         if not 0 < self.n_independent < n_features:
             raise ValueError(
                 f"With {n_features} features, n_independent={self.n_independent} leaves a branch "
                 "empty. Set it to the number of time-independent features, which come last."
             )
-        related = n_features - self.n_independent
-        start = {"seed": self.seed, "published": self.published}
-        return build_network(self.architecture, steps, related, self.n_independent, **start)
-
-    def _compiled(self, shape: tuple[int, ...]) -> Any:
-        """A model ready to train. A named one is traced once in a process, and then only reset."""
-        keras, fresh = import_keras(), self._build(shape)
         # Kept with Keras, since the graphs last as long as it does, and are no part of a result.
-        traced = {} if callable(self.architecture) else vars(keras).setdefault("_traced", {})
-        sizes = min(BATCH, shape[0]), *shape[1:], self.n_independent
-        key = self.architecture, sizes, LEARNING_RATE, build_network
-        if key not in traced:
-            fresh.compile(
-                keras.optimizers.Adam(LEARNING_RATE),
-                "sparse_categorical_crossentropy",
-                metrics=["accuracy"],
-                steps_per_execution=256,  # usually a whole epoch without Python
-                jit_compile=False,
-            )
-            fresh.optimizer.build(fresh.trainable_variables)
-            traced[key] = fresh, [variable.numpy() for variable in fresh.optimizer.variables]
-        model, unused_optimizer = traced[key]
-        model.set_weights(fresh.get_weights())
+        kept = vars(keras).setdefault("_aerogaze", {})
+        design = self.architecture, steps, n_features - self.n_independent, self.n_independent
+        key = design, LEARNING_RATE, build_network
+        if (start := (key, self.seed, published)) not in kept:
+            fresh = build_network(*design, seed=self.seed, published=published)
+            kept[start] = fresh.get_weights()
+            if key not in kept:
+                kept[key] = _compiled(fresh), [part.numpy() for part in fresh.optimizer.variables]
+        model, unused_optimizer = kept[key]
+        model.set_weights(kept[start])
         model.optimizer.set_weights(unused_optimizer)
         return model
 
-    def _batches(self, x: np.ndarray, y: np.ndarray) -> Any:
+    def _batches(self, x: np.ndarray, y: np.ndarray, careful: bool) -> Any:
         import tensorflow as tf
 
         # Whole batches only, reshuffled each epoch: a last batch of one would upset batch norm.
         rows = tf.data.Dataset.from_tensor_slices((x, y)).shuffle(len(x), seed=self.seed)
-        return rows.batch(min(BATCH, len(x)), drop_remainder=True)
+        batches = rows.batch(min(BATCH, len(x)), drop_remainder=True)
+        if not careful:
+            return batches
+        spread = NOISE_SDS * x.std(axis=(0, 1))
+
+        def blurred(batch: Any, draw: Any) -> Any:
+            noise = tf.random.stateless_normal(batch[0].shape, [draw, 0])
+            return batch[0] + spread * noise, batch[1]
+
+        draws = tf.data.Dataset.random(self.seed, rerandomize_each_iteration=True)
+        return tf.data.Dataset.zip(batches, draws).map(blurred)
 
     def _whole(self, x: np.ndarray, y: np.ndarray) -> Any:
         import tensorflow as tf
