@@ -106,12 +106,16 @@ class Classifier(SequenceClassifier):
         return scaled.reshape(len(x), -1).astype(float)
 
     def _balanced(self, x: np.ndarray, y: np.ndarray) -> Labelled:
-        """All of the rarer class, and as many of the other, drawn at random."""
-        rng = np.random.default_rng(self.seed)
-        classes = [np.flatnonzero(y == label) for label in (0, 1)]
-        size = min(map(len, classes))
-        rows = np.sort(np.concatenate([rng.permutation(rows)[:size] for rows in classes]))
+        rows = balanced_rows(y, self.seed)
         return self._scaled(x[rows]), np.asarray(y)[rows].astype(np.int32)
+
+
+def balanced_rows(y: np.ndarray, seed: int) -> np.ndarray:
+    """The row numbers of all of the rarer class, and of as many of the other, drawn at random."""
+    rng = np.random.default_rng(seed)
+    classes = [np.flatnonzero(y == label) for label in (0, 1)]
+    size = min(map(len, classes))
+    return np.sort(np.concatenate([rng.permutation(rows)[:size] for rows in classes]))
 
 
 def _last_fifth_apart(x: np.ndarray, y: np.ndarray) -> tuple[Labelled, Labelled | None]:

@@ -19,7 +19,6 @@ NETWORKS = ("cnn", "lstm", "cnn_lstm")
 BATCH, LEARNING_RATE = 64, 1e-4
 # Stopping waits for this many epochs, and in a small set for as long as batch norm takes to settle.
 PATIENCE, PATIENCE_BATCHES = 2, 60
-NOISE_SDS = 1.0  # added to the inputs in careful training, where it does what a ridge penalty does
 
 Labelled = tuple[np.ndarray, np.ndarray]
 
@@ -130,8 +129,9 @@ class Network(SequenceClassifier):
     """Trains one of NETWORKS, or any Keras model from a function of (steps, number of features).
 
     The last `n_independent` features go to the time-independent branch. What `fit` learns is
-    kept as plain arrays in `weights_`, and its curves in `history_`. A `published` network starts
-    with random heads and never stops early, as in the paper.
+    kept as plain arrays in `weights_`, and its curves in `history_`. Given data to stop on, it trains
+    carefully: its heads start at zero, and the epoch of lowest loss is kept. Without
+    such data, or if `published`, it starts at random and runs every epoch, as in the paper.
     """
 
     architecture: str | Callable[[int, int], Any] = "cnn_lstm"
@@ -154,7 +154,7 @@ class Network(SequenceClassifier):
             patience = max(PATIENCE, PATIENCE_BATCHES // max(1, len(x) // BATCH))
             stopping = keras.callbacks.EarlyStopping(patience=patience, restore_best_weights=True)
             history = model.fit(
-                self._batches(x, y, careful),
+                self._batches(x, y),
                 epochs=self.epochs,
                 shuffle=False,
                 validation_data=watch and self._whole(*self._encoded(*watch)),
@@ -184,7 +184,7 @@ class Network(SequenceClassifier):
         return np.asarray(x, np.float32), (np.asarray(y) == self.classes_[1]).astype(np.int32)
 
     def _model(self, shape: tuple[int, ...], published: bool) -> Any:
-        """A compiled model at its start. A named one is traced once in a process, and then reset."""
+        """A compiled model at its start. A named one is traced once a process, then reset."""
         keras, (_, steps, n_features) = import_keras(), shape
         if callable(self.architecture):
             keras.backend.clear_session()
@@ -209,22 +209,12 @@ class Network(SequenceClassifier):
         model.optimizer.set_weights(unused_optimizer)
         return model
 
-    def _batches(self, x: np.ndarray, y: np.ndarray, careful: bool) -> Any:
+    def _batches(self, x: np.ndarray, y: np.ndarray) -> Any:
         import tensorflow as tf
 
         # Whole batches only, reshuffled each epoch: a last batch of one would upset batch norm.
         rows = tf.data.Dataset.from_tensor_slices((x, y)).shuffle(len(x), seed=self.seed)
-        batches = rows.batch(min(BATCH, len(x)), drop_remainder=True)
-        if not careful:
-            return batches
-        spread = NOISE_SDS * x.std(axis=(0, 1))
-
-        def blurred(batch: Any, draw: Any) -> Any:
-            noise = tf.random.stateless_normal(batch[0].shape, [draw, 0])
-            return batch[0] + spread * noise, batch[1]
-
-        draws = tf.data.Dataset.random(self.seed, rerandomize_each_iteration=True)
-        return tf.data.Dataset.zip(batches, draws).map(blurred)
+        return rows.batch(min(BATCH, len(x)), drop_remainder=True)
 
     def _whole(self, x: np.ndarray, y: np.ndarray) -> Any:
         import tensorflow as tf

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, roc_curve
 
-from aerogaze.report.estimate_plots import plot_estimates
+from aerogaze.report.estimate_plots import interval_table, plot_estimates
 from aerogaze.report.theme import BLUE, COLOURS, GREY, INK, ORANGE, SKY, colour_of, label_of
 
 
@@ -57,19 +57,44 @@ def plot_learning(curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def plot_roc(predictions: pd.DataFrame) -> Figure:
-    """Pooled ROC curves, one panel for each protocol."""
-    panels = predictions[predictions["model"] != "majority"].groupby("protocol", sort=False)
-    figure, axes = plt.subplots(1, len(panels), figsize=(2.9 * len(panels), 3.2), sharey=True)
-    for ax, (protocol, panel) in zip(np.atleast_1d(axes), panels, strict=True):
-        for model, own in panel.groupby("model", sort=False):
-            alarms, hits, _ = roc_curve(own["label"], own["score"])
-            ax.plot(alarms, hits, color=colour_of(model), label=label_of(model))
-        ax.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1, label="Chance")
-        ax.set(title=label_of(protocol), xlabel="False positive rate", aspect="equal")
-    figure.axes[0].set_ylabel("True positive rate")
-    figure.axes[-1].legend(loc="lower right")
+def plot_audit(audited: pd.DataFrame, published: float | None = None) -> Figure:
+    """The rows of an audit: a panel for each design, with a column for each label rule."""
+    titles = {
+        "overlapping": "Overlapping,",
+        "disjoint": "No overlap,",
+        "undersampled": "negatives dropped",
+        "oversampled": "positives copied",
+    }
+    panels = audited.groupby(["protocol", "overlap", "balancing"], sort=False)
+    figure, axes = plt.subplots(1, len(panels), figsize=(10, 3.6), sharey=True, squeeze=False)
+    for ax, ((protocol, *design), panel) in zip(axes[0], panels, strict=True):
+        plot_estimates(ax, panel, "label_rule", hue="model", chance=0.5, upright=True)
+        ax.set_title("\n".join([label_of(protocol), *(titles[str(part)] for part in design)]))
+        ax.tick_params("x", labelsize=8)
+        if published:
+            ax.axhline(published, color=GREY, lw=1, label="Jin et al.", zorder=0)
+    axes[0, 0].set_ylabel(label_of("accuracy"))
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure
+
+
+def leads_by_seed(results: pd.DataFrame) -> pd.DataFrame:
+    """The paired differences in accuracy of a `seed_table`, as text in points."""
+    leads = results[(results["metric"] == "accuracy") & (results["against"] != "")]
+    pair = leads["model"].map(label_of) + " over " + leads["against"].map(label_of)
+    seed = ("Seed " + leads["seed"]).replace("Seed all", "All seeds")
+    in_points = 100 * leads.set_index([pair, seed])[["value", "low", "high"]]
+    return interval_table(in_points, "seed", "+.1f")
+
+
+def plot_roc(ax: Axes, predictions: pd.DataFrame) -> None:
+    """Each model's ROC curve, pooled over the test folds."""
+    for model, own in predictions.groupby("model", sort=False):
+        alarms, hits, _ = roc_curve(own["label"], own["score"])
+        ax.plot(alarms, hits, color=colour_of(model), label=label_of(model))
+    ax.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1, label="Chance")
+    ax.set(xlabel="False positive rate", ylabel="True positive rate")
+    ax.legend(loc="lower right")
 
 
 def plot_confusions(predictions: pd.DataFrame, classes: Sequence[str]) -> Figure:

@@ -30,10 +30,10 @@ def draw_radar(
 def plot_distributions(windows: pd.DataFrame, features: Sequence[str]) -> Figure:
     """A small histogram of each feature, in alert and in lapsed windows."""
     rows = -(-len(features) // 5)
-    figure, axes = plt.subplots(rows, 5, figsize=(9, 1.1 * rows + 0.3))
+    figure, axes = plt.subplots(rows, 5, figsize=(9, 1.1 * rows + 0.5))
     states = {"alert": windows["lapsed"] == 0, "lapsed": windows["lapsed"] == 1}
     for ax, feature in zip(axes.flat, features, strict=False):
-        values = windows[feature].dropna().round(6)
+        values = windows[feature].dropna().astype(float).round(6)
         values = values[values.between(*values.quantile([0.002, 0.998]))]
         # Bins end between the values that occur, or counts would be drawn as a comb.
         levels = np.unique(values)
@@ -49,5 +49,6 @@ def plot_distributions(windows: pd.DataFrame, features: Sequence[str]) -> Figure
     for ax in axes.flat[len(features) :]:
         ax.axis("off")
     lines = [plt.Line2D([], [], color=COLOURS[state], label=LABELS[state]) for state in states]
-    axes.flat[-1].legend(handles=lines, loc="center")
+    figure.legend(handles=lines, loc="outside upper right", ncols=2)
+    plt.close(figure)  # or a notebook would show it twice
     return figure

@@ -1,6 +1,7 @@
 """The simulated radar study, from raw samples to labelled windows."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from math import gcd
 
 import numpy as np
@@ -13,6 +14,12 @@ from aerogaze.gaze.features import Feature
 from aerogaze.study.run import Run
 
 
+def learnable(run: Run) -> tuple[Run, float]:
+    """The run and the effect. A quick one gets enough people and signal for a network to learn."""
+    larger = replace(run.profile, controllers=10, minutes=40, epochs=10)
+    return run.pick((run, EFFECT), quick=(replace(run, profile=larger), 3 * EFFECT))
+
+
 def check_sessions(run: Run) -> pd.DataFrame:
     """For each controller: the recording's quality, and the detector against the true events."""
     jobs = [(n, run.profile.minutes, run.seed, run.steps) for n in range(run.profile.controllers)]
@@ -23,7 +30,7 @@ def _check_session(
     controller: int, minutes: float, seed: int, steps: Mapping[str, Callable]
 ) -> dict[str, object]:
     session = simulate_radar(controller, minutes, EFFECT, seed)
-    measured = measure(session.recording, **steps)
+    measured = measure(session.recording, (), **steps)
     samples, events, truth = measured.samples, measured.events, session.true_events
     found, true = (label_samples(table, samples["time"]) for table in (events, truth))
     with_gaze = samples["x"].notna().to_numpy()
@@ -73,7 +80,7 @@ def _windows(
     steps: Mapping[str, Callable],
 ) -> pd.DataFrame:
     session = simulate_radar(controller, minutes, effect, seed, scenario)
-    windows = measure(session.recording, **steps).windows(length, overlap, extra)
+    windows = measure(session.recording, (), **steps).windows(length, overlap, extra)
     windows = windows[windows["end"] + horizon <= session.lapsed.size]
     so_far = np.append(0, np.cumsum(session.lapsed))
     start, end = np.interp(windows[["start", "end"]].T + horizon, np.arange(so_far.size), so_far)
@@ -97,7 +104,7 @@ def _onsets(controller: int, minutes: float, effect: float, seed: int) -> pd.Dat
     return pd.DataFrame({**whose, "onset": session.forgetting})
 
 
-def recut(run: Run, data: Sequences, steps: int) -> Sequences:
+def recut(run: Run, data: Sequences, steps: int, effect: float, seed: int) -> Sequences:
     """The same stretches of gaze and the same labels, with each 25 s cut into `steps` windows.
 
     As in the paper, neighbouring windows share 1 s.
@@ -105,7 +112,9 @@ def recut(run: Run, data: Sequences, steps: int) -> Sequences:
     if 24 % steps:
         raise ValueError("25 s can be cut into 1, 2, 3, 4, 6, 8, 12 or 24 such windows.")
     stride = 24 // steps
-    windows = radar_windows(run, length=stride + 1, overlap=stride + 1 - gcd(stride, 4))
+    windows = radar_windows(
+        run, effect, seed=seed, length=stride + 1, overlap=stride + 1 - gcd(stride, 4)
+    )
     found = windows.set_index(["recording", windows["start"].round()])[list(FEATURES)]
     whose, start = data.index["recording"], data.index["start"].round()
     parts = [

@@ -12,11 +12,13 @@ from aerogaze.study.forgetting.comparison import (
     RECOMMENDED,
     Comparison,
     cross_validate,
+    over_seeds,
     train_on_all,
 )
 from aerogaze.study.forgetting.epochs import longer_training
 from aerogaze.study.forgetting.tables import (
     estimate,
+    lead_error,
     lead_table,
     protocol_gain,
     score_table,
@@ -31,8 +33,10 @@ __all__ = [
     "cross_validate",
     "estimate",
     "knowing_the_state",
+    "lead_error",
     "lead_table",
     "longer_training",
+    "over_seeds",
     "protocol_gain",
     "recent_misses",
     "score_table",

@@ -1,13 +1,12 @@
 """Ceilings, and predictions that need no gaze, to set beside the classifiers'."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from aerogaze.classifiers import make_classifier
-from aerogaze.gaze import Sequences
+from aerogaze.gaze import Sequences, make_sequences, relative_features
 from aerogaze.study.forgetting.comparison import train_on_all
 from aerogaze.study.run import Run
 
@@ -22,19 +21,25 @@ def knowing_the_state(data: Sequences, protocol: str = "by_person") -> pd.DataFr
 
 
 def taught_the_state(
-    run: Run, taught: Mapping[str, Sequences], tested: Mapping[str, Sequences]
+    run: Run, further: Sequence[pd.DataFrame], cohorts: Mapping[int, pd.DataFrame]
 ) -> pd.DataFrame:
-    """Candidates for the ceiling for gaze, trained on the true lapses of the `taught` people.
+    """Candidates for the ceiling for gaze, on each `seed`'s cohort of windows.
 
-    Both map a suffix for the models' names to one kind of input.
+    They are trained on the true lapses of the `further` cohorts, with each kind of features.
     """
-    found = []
-    for suffix, data in taught.items():
-        lapses = replace(data, index=data.index.assign(label=data.index["lapsed"] > 0.5))
+    taught = pd.concat(
+        own.assign(person=own["person"] + f"/{n}", recording=own["recording"] + f"/{n}")
+        for n, own in enumerate(further)
+    )
+    taught, found = taught.assign(label=taught["lapsed"] > 0.5), []
+    for suffix, prepare in {"": pd.DataFrame, "_relative": relative_features}.items():
+        lapses = make_sequences(prepare(taught))
+        tested = {seed: make_sequences(prepare(own)) for seed, own in cohorts.items()}
         for name in ("logistic", "boosting"):
             model = train_on_all(run, lapses, make_classifier(name, run.seed))
-            score = model.balanced_proba(tested[suffix].values)
-            found.append(tested[suffix].index.assign(score=score, model=name + suffix))
+            for seed, data in tested.items():
+                score = model.balanced_proba(data.values)
+                found.append(data.index.assign(score=score, model=name + suffix, seed=seed))
     return pd.concat(found).assign(probability=np.nan, protocol="by_person")
 
 

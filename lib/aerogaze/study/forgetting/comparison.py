@@ -1,10 +1,12 @@
 """Classifiers compared on the same folds."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from aerogaze.classifiers import Classifier, Network
 from aerogaze.evaluation import make_folds
@@ -53,6 +55,21 @@ def cross_validate(
         predictions.append(data.index.iloc[predicted.index].assign(**predicted, **names))
         curves.append(history.assign(**names))
     return Comparison(pd.concat(predictions), pd.concat(curves, ignore_index=True))
+
+
+def over_seeds(
+    run: Run, data: Mapping[int, Sequences], models: Mapping[str, Classifier]
+) -> pd.DataFrame:
+    """Predictions for new people in each `seed`'s data, with folds and models drawn from it."""
+    found = []
+    for seed, own in data.items():
+        seeded = {
+            name: clone(model).set_params(**{k: seed for k in model.get_params() if "seed" in k})
+            for name, model in models.items()
+        }
+        tested = cross_validate(replace(run, seed=seed), own, seeded)
+        found.append(tested.predictions.assign(seed=seed))
+    return pd.concat(found)
 
 
 def train_on_all(run: Run, data: Sequences, model: Classifier) -> Classifier:
