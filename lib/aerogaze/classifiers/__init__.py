@@ -3,7 +3,7 @@
 TensorFlow loads when a network is first built, and no sooner.
 """
 
-from aerogaze.classifiers.classifier import MODELS, Classifier, make_classifier
+from aerogaze.classifiers.classifier import MODELS, Classifier, balanced_rows, make_classifier
 from aerogaze.classifiers.networks import NETWORKS, Network, build_network
 from aerogaze.classifiers.storage import load_classifier, save_classifier
 
@@ -12,6 +12,7 @@ __all__ = [
     "NETWORKS",
     "Classifier",
     "Network",
+    "balanced_rows",
     "build_network",
     "load_classifier",
     "make_classifier",

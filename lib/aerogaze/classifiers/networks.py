@@ -16,7 +16,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 NETWORKS = ("cnn", "lstm", "cnn_lstm")
-BATCH, LEARNING_RATE, PATIENCE = 64, 1e-4, 10
+BATCH, LEARNING_RATE = 64, 1e-4
+# Stopping waits for this many epochs, and in a small set for as long as batch norm takes to settle.
+PATIENCE, PATIENCE_BATCHES = 2, 60
 
 Labelled = tuple[np.ndarray, np.ndarray]
 
@@ -53,11 +55,13 @@ def build_network(
     n_independent: int = 21,
     unroll: bool = True,
     seed: int = 0,
+    published: bool = False,
 ) -> Any:
     """A Keras model of [steps, time-related then time-independent features] -> two probabilities.
 
     "cnn" is the CNN-LSTM without its LSTM layers, and "lstm" the same without its convolutions.
-    Unrolling the LSTMs changes their speed alone.
+    Unrolling the LSTMs changes their speed alone. Each branch's head starts at zero, so that the
+    untrained network answers a half, unless the start is to be random as `published`.
     """
     if name not in NETWORKS:
         raise ValueError(f"Unknown network {name!r}: choose from {', '.join(NETWORKS)}.")
@@ -88,13 +92,26 @@ def build_network(
         for n in (1, 2, 3) if recurrent else ():
             weights = he(f"lstm{n}") | {"recurrent_initializer": start("Orthogonal")}
             x = layers.LSTM(128, return_sequences=True, unroll=unroll, **weights)(x)
-        return layers.Dense(2, **he(f"{branch}_output"))(layers.Flatten()(x))
+        head = he(f"{branch}_output") | ({} if published else {"kernel_initializer": "zeros"})
+        return layers.Dense(2, **head)(layers.Flatten()(x))
 
     sequence = keras.Input((steps, n_related + n_independent))
     related = branch(sequence[..., :n_related], "related", recurrent=name != "cnn")
     independent = branch(sequence[..., n_related:], "independent", recurrent=False)
     final = layers.Concatenate(name="final")([related, independent])
     return keras.Model(sequence, layers.Dense(2, "softmax", **he("softmax"))(final), name=name)
+
+
+def _compiled(model: Any) -> Any:
+    model.compile(
+        import_keras().optimizers.Adam(LEARNING_RATE),
+        "sparse_categorical_crossentropy",
+        metrics=["accuracy"],
+        steps_per_execution=256,  # usually a whole epoch without Python
+        jit_compile=False,
+    )
+    model.optimizer.build(model.trainable_variables)
+    return model
 
 
 class SequenceClassifier(ClassifierMixin, BaseEstimator):
@@ -112,13 +129,16 @@ class Network(SequenceClassifier):
     """Trains one of NETWORKS, or any Keras model from a function of (steps, number of features).
 
     The last `n_independent` features go to the time-independent branch. What `fit` learns is
-    kept as plain arrays in `weights_`, and its curves in `history_`.
+    kept as plain arrays in `weights_`, and its curves in `history_`. Given data to stop on, it trains
+    carefully: its heads start at zero, and the epoch of lowest loss is kept. Without
+    such data, or if `published`, it starts at random and runs every epoch, as in the paper.
     """
 
     architecture: str | Callable[[int, int], Any] = "cnn_lstm"
     epochs: int = 40
     seed: int = 0
     n_independent: int = 21
+    published: bool = False
 
     def fit(
         self, x: np.ndarray, y: np.ndarray, watch: Labelled | None = None, stop_early: bool = False
@@ -128,27 +148,17 @@ class Network(SequenceClassifier):
         if self.classes_.size != 2:
             raise ValueError("Training needs two kinds of label, and at least one of each.")
         x, y = self._encoded(x, y)
-        keras = import_keras()
+        keras, careful = import_keras(), stop_early and not self.published
         with _ONE_AT_A_TIME:
-            model = self._build(x.shape)
-            model.compile(
-                keras.optimizers.Adam(LEARNING_RATE),
-                "sparse_categorical_crossentropy",
-                metrics=["accuracy"],
-                steps_per_execution=max(1, len(x) // BATCH),  # a whole epoch without Python
-                jit_compile=False,
-            )
-            # Not on the loss: until batch norm's statistics settle, every output is near a half,
-            # and the first epoch would often have the lowest loss for having learned nothing.
-            stopping = keras.callbacks.EarlyStopping(
-                "val_accuracy", patience=PATIENCE, mode="max", restore_best_weights=True
-            )
+            model = self._model(x.shape, published=not careful)
+            patience = max(PATIENCE, PATIENCE_BATCHES // max(1, len(x) // BATCH))
+            stopping = keras.callbacks.EarlyStopping(patience=patience, restore_best_weights=True)
             history = model.fit(
                 self._batches(x, y),
                 epochs=self.epochs,
                 shuffle=False,
                 validation_data=watch and self._whole(*self._encoded(*watch)),
-                callbacks=[stopping] if stop_early else [],
+                callbacks=[stopping] if careful else [],
                 verbose=0,
             )
             self.weights_: list[np.ndarray] = model.get_weights()
@@ -160,10 +170,10 @@ class Network(SequenceClassifier):
         check_is_fitted(self, "weights_")
         x = np.asarray(x, np.float32)
         with _ONE_AT_A_TIME:
-            model = self._build(x.shape)
+            model = self._model(x.shape, self.published)
             model.set_weights(self.weights_)
-            chunks = np.array_split(x, len(x) // 2048 + 1)
-            return np.concatenate([np.asarray(model(chunk, training=False)) for chunk in chunks])
+            chunks = np.array_split(x, len(x) // 512 + 1)
+            return np.concatenate([model.predict_on_batch(chunk) for chunk in chunks])
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """The likelier class of each sequence."""
@@ -173,19 +183,31 @@ class Network(SequenceClassifier):
     def _encoded(self, x: np.ndarray, y: np.ndarray) -> Labelled:
         return np.asarray(x, np.float32), (np.asarray(y) == self.classes_[1]).astype(np.int32)
 
-    def _build(self, shape: tuple[int, ...]) -> Any:
+    def _model(self, shape: tuple[int, ...], published: bool) -> Any:
+        """A compiled model at its start. A named one is traced once a process, then reset."""
         keras, (_, steps, n_features) = import_keras(), shape
-        keras.backend.clear_session()
-        keras.utils.set_random_seed(self.seed)
         if callable(self.architecture):
-            return self.architecture(steps, n_features)
+            keras.backend.clear_session()
+            keras.utils.set_random_seed(self.seed)
+            return _compiled(self.architecture(steps, n_features))
         if not 0 < self.n_independent < n_features:
             raise ValueError(
                 f"With {n_features} features, n_independent={self.n_independent} leaves a branch "
                 "empty. Set it to the number of time-independent features, which come last."
             )
-        related = n_features - self.n_independent
-        return build_network(self.architecture, steps, related, self.n_independent, seed=self.seed)
+        # Kept with Keras, since the graphs last as long as it does, and are no part of a result.
+        kept = vars(keras).setdefault("_aerogaze", {})
+        design = self.architecture, steps, n_features - self.n_independent, self.n_independent
+        key = design, LEARNING_RATE, build_network
+        if (start := (key, self.seed, published)) not in kept:
+            fresh = build_network(*design, seed=self.seed, published=published)
+            kept[start] = fresh.get_weights()
+            if key not in kept:
+                kept[key] = _compiled(fresh), [part.numpy() for part in fresh.optimizer.variables]
+        model, unused_optimizer = kept[key]
+        model.set_weights(kept[start])
+        model.optimizer.set_weights(unused_optimizer)
+        return model
 
     def _batches(self, x: np.ndarray, y: np.ndarray) -> Any:
         import tensorflow as tf
