@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aerogaze.markov.emissions import LogLikelihoods
+from aerogaze.markov.emissions import Emissions, LogLikelihoods
 from aerogaze.markov.hsmm import HSMM, encode
 from aerogaze.markov.pooled import Pooled
 
 FIRST_UPDATE, UPDATE_GROWTH = 12, 1.5  # in steps; growing gaps keep the total work linear
+ENOUGH = 2000  # steps: the first update past this is the last, so that memory is bounded
 
 
 def adapt(model: HSMM, sequences: Sequence[ArrayLike], n_iter: int = 4) -> HSMM:
@@ -31,14 +32,32 @@ def log_likelihoods_so_far(model: HSMM, sequence: ArrayLike) -> np.ndarray:
 
     Give them to ``model.with_emissions(LogLikelihoods())`` to filter or to score.
     """
-    emissions = _pooled(model).for_new_source()
-    values = encode(emissions, [sequence])[0]
-    parts, done, due = [], 0, FIRST_UPDATE
-    while done < len(values):
-        known = adapt(model, [values[:done]], n_iter=2).emissions if done else emissions
-        parts.append(known.log_likelihoods(values[done:due]))
-        done, due = due, round(due * UPDATE_GROWTH)
-    return np.concatenate(parts)
+    return Adapting(model).update(sequence)
+
+
+class Adapting:
+    """`log_likelihoods_so_far` for a sequence that comes in parts."""
+
+    def __init__(self, model: HSMM) -> None:
+        self.model, self._due = model, FIRST_UPDATE
+        self._emissions: Emissions = _pooled(model).for_new_source()
+        self._seen: np.ndarray | None = np.empty((0, 3 + len(_pooled(model).n_contexts)))
+
+    def update(self, steps: ArrayLike) -> np.ndarray:
+        """The log-likelihoods [T, N] of these next steps."""
+        values, parts = encode(self._emissions, [steps])[0], []
+        while len(values):
+            if self._seen is not None and len(self._seen) == self._due:
+                self._emissions = adapt(self.model, [self._seen], n_iter=2).emissions
+                self._seen = self._seen if self._due < ENOUGH else None
+                self._due = round(self._due * UPDATE_GROWTH)
+            count = len(values)
+            if self._seen is not None:
+                count = self._due - len(self._seen)
+                self._seen = np.concatenate([self._seen, values[:count]])
+            parts.append(self._emissions.log_likelihoods(values[:count]))
+            values = values[count:]
+        return np.concatenate(parts)
 
 
 def _pooled(model: HSMM) -> Pooled:

@@ -226,10 +226,7 @@ class HSMM:
 
     def filter(self, sequence: ArrayLike) -> np.ndarray:
         """P(state | the sequence so far), as [T, N]: no step sees a later one."""
-        joint = kernels.log_forward(*self._chain(), *self._observe(sequence))[2]
-        _require_possible(joint[-1].max())
-        joint = np.exp(joint - joint.max(1, keepdims=True))
-        return joint / joint.sum(1, keepdims=True)
+        return Filter(self).update(sequence)
 
     def sample(
         self, n_steps: int, seed: int | np.random.Generator = 0, contexts: ArrayLike | None = None
@@ -297,6 +294,26 @@ class HSMM:
             self.durations = Durations.geometric(new[:, 0])
         else:
             self.durations = self.durations.refit(lengths, self.smoothing)
+
+
+class Filter:
+    """`HSMM.filter` for a sequence that comes in parts. It keeps only the longest segment's steps."""
+
+    def __init__(self, model: HSMM) -> None:
+        self.model = model
+        self._log_b, self._forward = np.empty((0, model.n_states)), np.empty((3, 0, model.n_states))
+
+    def update(self, steps: ArrayLike) -> np.ndarray:
+        """P(state | all steps so far) for each of these next steps, as [T, N]."""
+        (new, rows), done = self.model._observe(steps), len(self._log_b)
+        log_b, chain = np.concatenate([self._log_b, new[rows]]), self.model._chain()
+        forward = np.pad(self._forward, ((0, 0), (0, len(rows)), (0, 0)))
+        kernels.log_forward(*chain, log_b, np.arange(len(log_b)), forward, done)
+        joint, longest = forward[2, done:], chain[2].shape[1]
+        _require_possible(joint[-1].max())
+        self._log_b, self._forward = log_b[-longest:].copy(), forward[:, -longest:].copy()
+        joint = np.exp(joint - joint.max(1, keepdims=True))
+        return joint / joint.sum(1, keepdims=True)
 
 
 def _state_count(n: int) -> int:

@@ -144,18 +144,20 @@ def log_survival(log_p: Array) -> Array:
 
 @njit(cache=True)
 def log_forward(
-    start: Array, a: Array, log_p: Array, log_b: Array, rows: Array
-) -> tuple[Array, Array, Array]:
-    """Log P(the past, and a segment of j starts at t; ends at t; covers t), each [T, N]."""
+    start: Array, a: Array, log_p: Array, log_b: Array, rows: Array, out: Array, done: int
+) -> None:
+    """Log P(the past, and a segment of j starts at t; ends at t; covers t), into `out` [3, T, N].
+
+    Its first `done` steps are already filled in.
+    """
     n, log_a, log_s = len(start), np.log(a), log_survival(log_p)
-    enter, leave, cover = np.empty((3, len(rows), n))
+    enter, leave, cover = out
     terms = np.empty(log_p.shape[1])
-    for t in range(len(rows)):
+    for t in range(done, len(rows)):
         for j in range(n):
             enter[t, j] = _log_sum(leave[t - 1] + log_a[:, j]) if t else np.log(start[j])
             leave[t, j] = _log_sum(_ending_at(t, j, enter, log_p, log_b, rows, terms))
             cover[t, j] = _log_sum(_ending_at(t, j, enter, log_s, log_b, rows, terms))
-    return enter, leave, cover
 
 
 @njit(cache=True)
@@ -164,7 +166,9 @@ def _log_pass(
 ) -> tuple[float, Array, Array, Array]:
     """The scaled pass again, in logarithms: slower, and exact at any likelihood ratio."""
     steps, (n, longest), log_a = len(rows), log_p.shape, np.log(a)
-    enter, leave, cover = log_forward(start, a, log_p, log_b, rows)
+    forward = np.empty((3, steps, n))
+    log_forward(start, a, log_p, log_b, rows, forward, 0)
+    enter, leave, cover = forward
     total = _log_sum(cover[-1])
     moves, lengths = np.zeros((n, n)), np.zeros((n, longest))
     posterior = np.zeros((steps, n))
