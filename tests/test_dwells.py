@@ -102,3 +102,27 @@ def test_nothing_is_joined_or_timed_across_a_break(later):
     assert len(dwells.find_dwells(both)) == 6
     pd.testing.assert_frame_equal(dwells.behavior_database(both), dwells.behavior_database(SCAN))
     pd.testing.assert_frame_equal(dwells.transition_matrix(both), dwells.transition_matrix(SCAN))
+
+
+def test_row_order_is_nothing_and_a_blank_area_is_outside():
+    one = looks(("A", 0, 0.3), ("A", 0.3, 0.6), (None, 0.6, 1), (" ", 1, 1.4), ("B", 1.4, 2))
+    both = pd.concat([one, one.assign(recording="s")])
+    for rows in (both, both.sort_values("onset", kind="stable"), both[::-1]):
+        found = dwells.find_dwells(rows)
+        assert list(found["area"]) == ["A", "outside", "B"] * 2
+        np.testing.assert_allclose(found["duration"], [0.6, 0.8, 0.6] * 2)
+
+
+def test_a_cut_shares_out_time_and_makes_no_transition_or_return():
+    whole = looks(("A", 0, 1), ("B", 1, 5), ("A", 5, 6))
+    edges = pd.DataFrame({"recording": [*"rrrr", "other"], "time": [4, 2, 1, np.nan, 5.5]})
+    cut = dwells.cut_dwells(whole, edges)
+    assert cut[["onset", "duration"]].to_numpy().tolist() == [
+        [0, 1],
+        [1, 1],
+        [2, 2],
+        [4, 1],
+        [5, 1],
+    ]
+    for table in (dwells.transition_matrix, dwells.behavior_database):
+        pd.testing.assert_frame_equal(table(cut), table(whole))

@@ -4,6 +4,7 @@ from aerogaze.gaze.areas import OUTSIDE, Area, assign_areas, parse_areas, read_a
 from aerogaze.gaze.cleaning import LOOK_AHEAD_S, clean
 from aerogaze.gaze.dwells import (
     behavior_database,
+    cut_dwells,
     dwell_shares,
     entropies,
     find_dwells,
@@ -37,6 +38,7 @@ __all__ = [
     "behavior_database",
     "centre_features",
     "clean",
+    "cut_dwells",
     "detect_events",
     "doubts",
     "dwell_shares",

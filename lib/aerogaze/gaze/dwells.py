@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.stats import entropy
 
 from aerogaze.gaze.areas import OUTSIDE
+from aerogaze.gaze.runs import spread_runs
 
 SHORTEST_DWELL_S = 0.2
 # Over a longer hole nobody knows where the eyes went, so nothing is joined or timed across it.
@@ -19,10 +20,16 @@ def find_dwells(events: pd.DataFrame, shortest: float = SHORTEST_DWELL_S) -> pd.
     """Join fixations on one area, drop runs under `shortest` seconds, and merge the repeats left.
 
     `events` needs `area`, `onset`, `offset` and `duration`; with a `kind`, only fixations count.
-    A dwell's duration is the sum of its fixations'. Other columns are dropped.
+    A dwell's duration is the sum of its fixations'. Other columns are dropped. Rows may come in any
+    order, and a blank area is `OUTSIDE`.
     """
     fixations = events[events["kind"] == "fixation"] if "kind" in events else events
-    runs = _merge_repeats(fixations.dropna(subset="area"))
+    names = [pd.factorize(fixations["recording"])[0]] if "recording" in fixations else []
+    fixations = fixations.iloc[np.lexsort([fixations["onset"], *names])]
+    area = fixations["area"]
+    if (blank := area.isna() | (area.astype(str).str.strip() == "")).any():
+        fixations = fixations.assign(area=area.astype(object).mask(blank, OUTSIDE))
+    runs = _merge_repeats(fixations)
     return _merge_repeats(runs[runs["duration"].round(6) >= shortest])
 
 
@@ -31,6 +38,30 @@ def _merge_repeats(looks: pd.DataFrame) -> pd.DataFrame:
     how = {"recording": "first", "area": "first", "onset": "min", "offset": "max"}
     how = {column: rule for column, rule in how.items() if column in looks} | {"duration": "sum"}
     return looks.groupby(starts.cumsum().to_numpy()).agg(how).reset_index(drop=True)
+
+
+def cut_dwells(dwells: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
+    """The dwells, split at each edge (`recording`, `time`), with their durations shared out.
+
+    A later piece is `continued`: it is neither a transition nor a return.
+    """
+    first, stop = np.zeros((2, len(dwells)), int)
+    times, onset, offset = [np.nan], dwells["onset"].to_numpy(), dwells["offset"].to_numpy()
+    rows_of = dwells.groupby("recording").indices
+    for name, own in edges.dropna(subset="time").groupby("recording")["time"]:
+        rows, at = rows_of.get(name, []), np.unique(own)
+        first[rows] = len(times) + np.searchsorted(at, onset[rows] + 1e-6)
+        stop[rows] = len(times) + np.searchsorted(at, offset[rows] - 1e-6)
+        times += at.tolist()
+    edge, row = spread_runs(first - 1, np.maximum(first, stop))
+    continued = edge >= first[row]
+    begins = np.where(continued, np.array(times)[edge], onset[row])
+    ends = np.where(np.roll(continued, -1), np.roll(begins, -1), offset[row])
+    pieces = dwells.iloc[row].reset_index(drop=True)
+    share = ((ends - begins) / (pieces["offset"] - pieces["onset"])).fillna(1)
+    return pieces.assign(
+        onset=begins, offset=ends, duration=pieces["duration"] * share, continued=continued
+    )
 
 
 def _follows_break(dwells: pd.DataFrame) -> np.ndarray:
@@ -47,7 +78,7 @@ def unbroken_parts(dwells: pd.DataFrame) -> np.ndarray:
 
 def previous_area(dwells: pd.DataFrame) -> pd.Series:
     """The area of the dwell before; missing at the start of each unbroken part."""
-    return dwells["area"].shift().mask(_follows_break(dwells))
+    return dwells["area"].shift().mask(_follows_break(dwells) | dwells.get("continued", False))
 
 
 def dwell_shares(dwells: pd.DataFrame, by: str | list[str]) -> pd.DataFrame:
@@ -80,7 +111,8 @@ def entropies(dwells: pd.DataFrame) -> pd.Series:
 
 def non_dwell_times(dwells: pd.DataFrame) -> pd.Series:
     """Seconds for which each dwell's area had gone unchecked; NaN on a first visit."""
-    return dwells["onset"] - dwells.groupby([unbroken_parts(dwells), "area"])["offset"].shift()
+    left = dwells.groupby([unbroken_parts(dwells), "area"])["offset"].shift()
+    return dwells["onset"] - (left.mask(dwells["continued"]) if "continued" in dwells else left)
 
 
 def behavior_database(dwells: pd.DataFrame) -> pd.DataFrame:
