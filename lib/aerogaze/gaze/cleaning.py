@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.gaze.blinks import FILLED, LOST, STATUSES, classify
-from aerogaze.gaze.clock import even_clock, ticks_within
+from aerogaze.gaze.clock import Clock, even_clock, ticks_within
 from aerogaze.gaze.eyes import track_eyes
 from aerogaze.gaze.runs import find_runs, flag_runs, spread_runs
 from aerogaze.recordings import Recording
@@ -13,7 +13,7 @@ PUPIL_GAP_S = 0.7  # the longest blink and its edges, or the step of a slow pupi
 LOOK_AHEAD_S = 1.0  # no sample further ahead than this changes a cleaned sample or an event's end
 
 
-def clean(recording: Recording) -> pd.DataFrame:
+def clean(recording: Recording, clock: Clock | None = None) -> pd.DataFrame:
     """Evenly spaced samples: `time` (s), `x` and `y` (degrees), `pupil`, and a `status`.
 
     | status  | what it was                                      | gaze         | pupil        |
@@ -24,9 +24,9 @@ def clean(recording: Recording) -> pd.DataFrame:
     | edge    | the lid was moving: 50 ms or more on each side   | NaN          | interpolated |
     | lost    | any other loss or missing rows, and their edges  | NaN          | NaN          |
 
-    docs/features.md gives the rules.
+    docs/features.md gives the rules. Part of a longer recording needs that one's `clock`.
     """
-    clock = even_clock(recording)
+    clock = clock or even_clock(recording)
     track, marked = track_eyes(recording, clock), None
     if recording.blinks is not None:
         marks = (np.reshape(recording.blinks, (-1, 2)) - clock.start) / clock.step

@@ -11,18 +11,24 @@ from aerogaze.gaze.saccades import find_saccades
 KINDS = ("fixation", "saccade", "blink")
 
 
-def detect_events(samples: pd.DataFrame, shortest_fixation: float = 0.06) -> pd.DataFrame:
+def detect_events(
+    samples: pd.DataFrame, shortest_fixation: float = 0.06, skipped: int = 0
+) -> pd.DataFrame:
     """Events in the output of `clean`, in order of time.
 
     The columns are `kind` (fixation, saccade or blink); `onset`, `offset` and `duration` (s); `x`
     and `y`, a fixation's mean position or a saccade's landing point; and a saccade's `amplitude`
     (degrees). Fast movement that touches a loss is neither a saccade nor a fixation.
+
+    `skipped` counts the recording's samples before these, so that noise is judged over the same
+    stretches as in the whole.
     """
     time = samples["time"].to_numpy()
     step = sampling_step(time)
     gaze = np.empty(time.size, complex)
     gaze.real, gaze.imag = samples["x"], samples["y"]
-    saccades, still = find_saccades(gaze, (samples["status"] == "tracked").to_numpy(), step)
+    measured = (samples["status"] == "tracked").to_numpy()
+    saccades, still = find_saccades(gaze, measured, step, skipped)
 
     starts, stops = find_runs(still)
     kept = stops - starts >= ticks(shortest_fixation, step)

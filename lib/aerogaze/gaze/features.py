@@ -37,6 +37,7 @@ ZERO_IF_NONE = (
 OTHER_COLUMNS = ("start", "end", "ready", "tracked", "label", "person", "recording", "lapsed")
 DEFINITIONS = 2  # raised when a change of rule moves the features; saved models record it
 GLOBAL_SACCADE_DEG = 2.0
+WINDOW_S, OVERLAP_S = 5.0, 1.0
 
 Feature = Callable[[pd.DataFrame, pd.DataFrame], float]
 
@@ -45,8 +46,8 @@ def window_features(
     samples: pd.DataFrame,
     events: pd.DataFrame,
     screen: Screen,
-    length: float = 5.0,
-    overlap: float = 1.0,
+    length: float = WINDOW_S,
+    overlap: float = OVERLAP_S,
     extra: Mapping[str, Feature] | None = None,
 ) -> pd.DataFrame:
     """One row for each whole window: `start`, `end`, `ready`, `tracked` and the features.
@@ -64,9 +65,29 @@ def window_features(
             f"Rename it, to 'my_{taken[0]}' for example."
         )
     time = samples["time"].to_numpy()
-    step = sampling_step(time)
-    count = int((time.size * step - length) / (length - overlap) + 1 + 1e-6)
-    start = time[0] + (length - overlap) * np.arange(max(count, 0))
+    starts = window_starts(time, length, overlap)
+    return features_at(samples, events, screen, starts, sampling_step(time), length, extra)
+
+
+def window_starts(
+    time: np.ndarray, length: float = WINDOW_S, overlap: float = OVERLAP_S
+) -> np.ndarray:
+    """When each whole window of these evenly spaced times begins."""
+    count = int((time.size * sampling_step(time) - length) / (length - overlap) + 1 + 1e-6)
+    return time[0] + (length - overlap) * np.arange(max(count, 0))
+
+
+def features_at(
+    samples: pd.DataFrame,
+    events: pd.DataFrame,
+    screen: Screen,
+    start: np.ndarray,
+    step: float | np.ndarray,
+    length: float = WINDOW_S,
+    extra: Mapping[str, Feature] | None = None,
+) -> pd.DataFrame:
+    """`window_features` of the windows that `start` so. Each may have its own sampling `step`."""
+    time = samples["time"].to_numpy()
     windows = pd.DataFrame({"start": start, "end": start + length})
     first, stop = _rows_in(time, windows)
 
@@ -98,7 +119,7 @@ def window_features(
     last_offset = np.append(-np.inf, events["offset"])[over]
     # Whether a closure was a blink or the start of a loss is known only when it ends.
     shut, opened = find_runs((samples["status"] == "blink").to_numpy())
-    last_closure = np.append(-np.inf, time[opened - 1] + step)[np.searchsorted(shut, stop)]
+    last_closure = np.append(-np.inf, time[opened - 1])[np.searchsorted(shut, stop)] + step
     windows["ready"] = np.max([windows["end"], last_offset, last_closure], axis=0) + LOOK_AHEAD_S
     windows["tracked"] = tracked / length
     windows = windows.join(table[list(FEATURES)].replace(np.inf, np.nan))

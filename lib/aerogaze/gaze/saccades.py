@@ -38,15 +38,15 @@ class Saccades(NamedTuple):
 
 
 def find_saccades(
-    gaze: np.ndarray, measured: np.ndarray, step: float
+    gaze: np.ndarray, measured: np.ndarray, step: float, skipped: int = 0
 ) -> tuple[Saccades, np.ndarray]:
     """The saccades, and whether the eye is still from each sample to the next."""
     velocity, speed = _velocity(gaze, step)
     known = ~np.isnan(speed)
     scores, block = step_scores(gaze, measured, step)
-    usual = _recent(speed, 1, 0.5, step, speed.size)
+    usual = _recent(speed, 1, 0.5, step, speed.size, skipped)
     # Scores of noise are exponential, and their lower part is free of saccades.
-    variance = _recent(scores / -np.log(1 - 0.4), block, 0.4, step, speed.size)
+    variance = _recent(scores / -np.log(1 - 0.4), block, 0.4, step, speed.size, skipped)
     onset, peak = _thresholds(usual, _bursts(velocity, step), variance)
     begin, end, starts, stops = _fast_runs(gaze, velocity, speed, onset, peak, step)
     still = known & ~flag_runs(begin, end, speed.size)
@@ -114,19 +114,23 @@ def _shared(a: float, b: float) -> float:
     return max(min(a, b), 0.0) + min(max(a, b), 0.0)
 
 
-def _recent(values: np.ndarray, block: int, quantile: float, step: float, size: int) -> np.ndarray:
+def _recent(
+    values: np.ndarray, block: int, quantile: float, step: float, size: int, skipped: int
+) -> np.ndarray:
     """For each of `size` samples, a quantile of the ten seconds before. The first uses its own.
 
     There is one value for each `block` samples.
     """
     per_second = max(1, ticks_within(1, block * step))
+    lead = skipped // block % per_second
+    values = np.append(np.full(lead, np.nan), values)
     seconds = np.append(values, np.full(per_second - values.size % per_second, np.nan))
     ordered = seconds.reshape(-1, per_second)
     ordered.sort()
     rank = (np.isfinite(ordered).sum(axis=1) * quantile).astype(int)
     each = pd.Series(ordered[np.arange(rank.size), rank])
     level = each.rolling(NOISE_FROM_S, min_periods=1).median().ffill()
-    return level.shift().fillna(level).to_numpy().repeat(per_second * block)[:size]
+    return level.shift().fillna(level).to_numpy().repeat(per_second * block)[lead * block :][:size]
 
 
 @njit(cache=True)
