@@ -1,6 +1,7 @@
 """The steps that every reader shares, from a table's columns to recordings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -85,13 +86,14 @@ def assemble(
     notes: Sequence[str],
     /,
     combined: pd.DataFrame | None = None,
-    messages: Sequence[tuple[float, str]] = (),
+    marks: pd.DataFrame | None = None,
     **facts: Any,
 ) -> list[Recording]:
     """A recording for each `person`, `recording` and clock in `rows`, in seconds from its start.
 
-    `rows` has `time`, in `time_unit` as in `messages`, and `blink` if the vendor marks them. Each
+    `rows` has `time`, in `time_unit` as in `marks`, and `blink` if the vendor marks them. Each
     of the `eyes` has some or all of these rows, and `combined` is the vendor's own gaze from them.
+    `marks` has `text`, and may have the rows' labels and a `line` among them.
     `facts` are fields of Recording.
     """
     samples, apart = _combine(eyes, combined)
@@ -102,13 +104,15 @@ def assemble(
     if not timed.all():
         first = rows.index[~timed][0]
         notes = [*notes, f"Rows with no time, first on line {first}, were left out."]
-    recordings = []
-    for label, person, labelled in _labelled(rows, np.flatnonzero(timed)):
-        ticking = clock[labelled]
+    recordings, marked = [], marks_by_label(marks)
+    for label, person, own in labelled(rows, np.flatnonzero(timed)):
+        ticking = clock[own]
         parts, said, tangled = _on_one_clock(ticking / per_second)
         for number, part in enumerate(parts, start=1):
-            at, ticks = labelled[part], ticking[part]
-            start = ticks.min()
+            at, ticks = own[part], ticking[part]
+            start, logged = ticks.min(), marked(label)
+            if len(parts) > 1 and logged is not None:
+                logged = _near(logged, start - per_second, ticks.max() + per_second, rows.index[at])
             time = (ticks - start) / per_second
             steps = np.diff(time)
             _refuse_rounded(time, steps, time_unit)
@@ -122,10 +126,11 @@ def assemble(
             recordings.append(
                 Recording(
                     ordered.reset_index(drop=True),
-                    name="/".join([*label, *[str(number)] * (len(parts) > 1)]),
+                    name="/".join([*label.values(), *[str(number)] * (len(parts) > 1)]),
                     person=person,
                     time_restarts=tangled,
-                    messages=tuple((float(t - start) / per_second, m) for t, m in messages),
+                    messages=messages_of(logged, start, per_second),
+                    clock_start=float(start / per_second),
                     notes=(*notes, *said, *sorted_note),
                     each_eye={name: _rows_of(one, ordered) for name, one in apart.items()},
                     blinks=_marked(time, rows["blink"].to_numpy()[at]) if "blink" in rows else None,
@@ -133,6 +138,33 @@ def assemble(
                 )
             )
     return recordings
+
+
+def marks_by_label(marks: pd.DataFrame | None) -> Callable[[Mapping[str, str]], Any]:
+    """A function that gives the marks of the recording with these labels."""
+
+    @cache
+    def groups(*names: str) -> dict[tuple, pd.DataFrame]:
+        return {key: own for key, own in marks.groupby(list(names))}  # type: ignore[union-attr]  # noqa: C416
+
+    def marked(label: Mapping[str, str]) -> pd.DataFrame | None:
+        names = [name for name in label if marks is not None and name in marks]
+        return groups(*names).get(tuple(label[name] for name in names)) if names else marks
+
+    return marked
+
+
+def messages_of(marks: Any, start: float, per_second: int) -> tuple[tuple[float, str], ...]:
+    """Marks as seconds from `start`, with their texts."""
+    pairs = () if marks is None else zip(marks["time"], marks["text"], strict=True)
+    return tuple((float(t - start) / per_second, text) for t, text in pairs if text and t == t)
+
+
+def _near(marks: pd.DataFrame, first: float, last: float, lines: pd.Index) -> pd.DataFrame:
+    """Where a clock restarts, a mark's time fits several recordings, but its line only one."""
+    line = marks.get("line", pd.Series(lines.min(), marks.index))
+    among = line.between(lines.min() - FEWEST_ON_A_CLOCK, lines.max() + FEWEST_ON_A_CLOCK)
+    return marks[marks["time"].between(first, last) & among]
 
 
 def _combine(
@@ -167,7 +199,9 @@ def _rows_of(one: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"time": samples["time"].to_numpy()[at >= 0]} | columns, copy=False)
 
 
-def _labelled(rows: pd.DataFrame, at: np.ndarray) -> Iterator[tuple[list[str], str, np.ndarray]]:
+def labelled(
+    rows: pd.DataFrame, at: np.ndarray
+) -> Iterator[tuple[dict[str, str], str, np.ndarray]]:
     """The labels that set each group of these rows apart, its person, and its row numbers."""
     labels = {}
     for name in ("person", "recording"):
@@ -186,7 +220,7 @@ def _labelled(rows: pd.DataFrame, at: np.ndarray) -> Iterator[tuple[list[str], s
     )
     for group in sorted(groups, key=lambda group: at[group][0]):
         first = {name: str(column[group][0]) for name, column in labels.items()}
-        yield [first[name] for name in varying], first.get("person", ""), at[group]
+        yield {name: first[name] for name in varying}, first.get("person", ""), at[group]
 
 
 def _on_one_clock(time: np.ndarray) -> tuple[list[Any], list[str], bool]:

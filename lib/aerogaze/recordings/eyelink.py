@@ -136,7 +136,7 @@ def _recordings(block: _Block, notes: list[str]) -> list[Recording]:
         eyes,
         "ms",
         notes,
-        messages=block.messages,
+        marks=pd.DataFrame(block.messages, columns=["time", "text"]),
         pupil_unit="arbitrary",
         resolution=block.resolution,
         eyes=" and ".join(block.eyes),

@@ -47,7 +47,7 @@ def naming(source: object) -> Iterator[None]:
     except csv.Error as error:
         raise InputError(f"{source}: {error}. Look for a quotation mark left open.") from None
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+        raise type(error)(f"{source}: {error}") from None
 
 
 def decode(data: bytes, errors: str = "strict") -> str:

@@ -1,7 +1,7 @@
 """Gazepoint Analysis exports (`*all_gaze.csv`)."""
 
 from aerogaze.recordings.assembly import assemble, eye
-from aerogaze.recordings.recording import InputError, Recording
+from aerogaze.recordings.recording import NotSamples, Recording
 from aerogaze.recordings.tables import Table
 
 GAZEPOINT = (r"time\d*", "bpogx", "bpogy", "bpogv")
@@ -15,7 +15,7 @@ def read_gazepoint(table: Table) -> list[Recording]:
         {"recording": "mediaid"},
     )
     if len(rows) > 2 and (rows["fpogid"].diff().abs() > 0).mean() > 0.6:
-        raise InputError("It has a row for each fixation. Read the all_gaze.csv beside it.")
+        raise NotSamples(f"{NotSamples.ADVICE} The samples are in all_gaze.csv.")
     best, left, right = (
         eye(
             rows[f"{side}pogx"],

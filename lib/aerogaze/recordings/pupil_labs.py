@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,10 @@ NEON = ("timestampns", "gazexpx", "gazeypx")
 NEON_CAMERA = SceneCamera.from_field_of_view(1600, 1200, 103, 77)
 MIN_CONFIDENCE = 0.6  # the vendor's suggested limit
 PUPIL_WITHIN_S = 0.02
+BESIDE = (
+    *("pupil_positions.csv", "3d_eye_states.csv", "blinks.csv", "annotations.csv", "events.csv"),
+    *("aoi_fixations.csv", "sections.csv"),
+)
 
 
 def read_core(table: Table) -> list[Recording]:
@@ -30,7 +35,7 @@ def read_core(table: Table) -> list[Recording]:
         {"from": "basedata"},
     )
     doubtful = ~(rows["trust"] >= MIN_CONFIDENCE) & table.has("confidence")
-    pupils = _beside(
+    pupils = beside(
         table,
         "pupil_positions.csv",
         {"time": "(pupil)?timestamp", "eye": "eyeid", "trust": "confidence"}
@@ -48,12 +53,12 @@ def read_core(table: Table) -> list[Recording]:
     gaze = eye(rows["x"], rows["y"], pd.DataFrame(sizes).mean(axis=1), doubtful)
     # Marks are optional, and a blinks.csv may be empty or someone's own.
     with suppress(InputError):
-        marks = _beside(table, "blinks.csv", {"time": "starttimestamp", "end": "endtimestamp"})
+        marks = beside(table, "blinks.csv", {"time": "starttimestamp", "end": "endtimestamp"})
         if len(spans := marks.dropna().to_numpy()):
             rows["blink"] = within(rows["time"], spans)
-    return assemble(
-        rows, eyes, "s", table.notes, gaze, gaze_unit="norm", origin="bottom-left", pupil_unit=unit
-    )
+    marks = _marks(table, "annotations.csv", "timestamp", {"text": "label"})
+    facts = {"gaze_unit": "norm", "origin": "bottom-left", "pupil_unit": unit}
+    return assemble(rows, eyes, "s", table.notes, gaze, marks, **facts)
 
 
 def read_neon(table: Table) -> list[Recording]:
@@ -68,7 +73,7 @@ def read_neon(table: Table) -> list[Recording]:
         rows["blink"] = blink
     gaze = eye(rows["x"], rows["y"], lost=blink | says_no(rows["worn"], highest_yes=np.inf))
     sizes = {side: f"pupildiameter{side}mm" for side in SIDES}
-    pupils = _beside(table, "3d_eye_states.csv", {"time": "timestampns", **sizes})
+    pupils = beside(table, "3d_eye_states.csv", {"time": "timestampns", **sizes})
     eyes = {
         side: eye(
             rows["x"], rows["y"], _nearest(rows["time"], pupils, side, PUPIL_WITHIN_S * 1e9), True
@@ -77,7 +82,8 @@ def read_neon(table: Table) -> list[Recording]:
     }
     # Pupil Invisible writes the same columns for another camera; the file's own angles tell.
     error = (rows["azimuth"] - NEON_CAMERA.to_degrees(rows["x"], rows["y"])[0]).abs().median()
-    return assemble(rows, eyes, "ns", table.notes, gaze, screen=NEON_CAMERA if error < 5 else None)
+    screen = NEON_CAMERA if error < 5 else None
+    return assemble(rows, eyes, "ns", table.notes, gaze, neon_marks(table), screen=screen)
 
 
 def _nearest(time: pd.Series, measured: pd.DataFrame, column: str, reach: float) -> pd.Series:
@@ -88,18 +94,35 @@ def _nearest(time: pd.Series, measured: pd.DataFrame, column: str, reach: float)
     return sizes.reindex(time.astype(float), method="nearest", tolerance=reach).set_axis(time.index)
 
 
-def _beside(table: Table, name: str, numbers: Mapping[str, str]) -> pd.DataFrame:
+def neon_marks(table: Table) -> pd.DataFrame:
+    """The events of a Pupil Cloud export, in nanoseconds."""
+    return _marks(table, "events.csv", "timestampns", {"text": "name", "recording": "recordingid"})
+
+
+def _marks(table: Table, name: str, time: str, text: Mapping[str, str]) -> pd.DataFrame:
+    with suppress(InputError):  # the file may be empty, or someone's own
+        return beside(table, name, {"time": time}, text).astype(dict.fromkeys(text, str))
+    return pd.DataFrame(columns=["time", *text], dtype=float)
+
+
+def companions(path: Path) -> list[Path]:
+    """Where the other files of a Pupil Labs export would be."""
+    folder = path.absolute().parent
+    return [(folder.parent if folder.name == "surfaces" else folder) / name for name in BESIDE]
+
+
+def beside(
+    table: Table, name: str, numbers: Mapping[str, str], text: Mapping[str, str] = {}
+) -> pd.DataFrame:
     """Columns of another file of the same export; no rows if it is not there."""
-    folder = table.text.path.absolute().parent
-    path = (folder.parent if folder.name == "surfaces" else folder) / name
+    path, wanted = companions(table.text.path)[BESIDE.index(name)], {**numbers, **text}
     if not path.exists():
-        if name != "blinks.csv":
+        if name in BESIDE[:2]:
             table.notes.append(f"Pupil size is in {name}, which is not beside this file.")
-        return pd.DataFrame({role: np.empty(0) for role in numbers})
+        return pd.DataFrame({role: np.empty(0) for role in wanted})
     with naming(name):
-        other = find_table(
-            texts_in(path), lambda t: t.has(numbers["time"]), "it needs a timestamp."
-        )
-        rows = other.read(numbers)
+        first = next(iter(wanted.values()))
+        other = find_table(texts_in(path), lambda t: t.has(first), "it needs Pupil Labs' own.")
+        rows = other.read(numbers, text)
     table.notes += [f"{name}: {note}" for note in other.notes]
     return rows

@@ -5,10 +5,10 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from aerogaze.recordings import bids, eyelink, gazepoint, plain, pupil_labs, smi, tobii
+from aerogaze.recordings import bids, eyelink, fixations, gazepoint, plain, pupil_labs, smi, tobii
 from aerogaze.recordings.files import naming, texts_in
-from aerogaze.recordings.recording import InputError, Recording, Screen
-from aerogaze.recordings.tables import Table, find_table
+from aerogaze.recordings.recording import InputError, NotSamples, Recording, Screen
+from aerogaze.recordings.tables import Table, find_table, possible_tables
 
 # Each export is known by the columns that its header must have.
 VENDORS = [
@@ -59,6 +59,17 @@ def read(
     ]
 
 
+def files_behind(path: Path) -> list[Path]:
+    """Every file whose change could change what is read from `path`."""
+    if path.is_dir():
+        return sorted(file for file in path.iterdir() if file.suffix == ".csv")
+    files = [path, *pupil_labs.companions(path)]
+    if bids.FILE_NAME.fullmatch(path.name):
+        files += [file for folder in path.absolute().parents for file in folder.glob("*.json")]
+        files += path.parent.glob("*_physio.*")
+    return sorted(filter(Path.is_file, files))
+
+
 def _export_in(folder: Path) -> Path:
     for name in ("gaze.csv", "gaze_positions.csv"):
         if (folder / name).is_file():
@@ -77,7 +88,9 @@ def _recognise(path: Path, columns: Mapping[str, str]) -> tuple[str, list[Record
         return [vendor for vendor in VENDORS if not columns and table.has(*vendor[1])]
 
     named = [name for role, name in columns.items() if name and role not in plain.UNITS]
-    plain.patterns(columns)  # a mistake in `columns` comes before any complaint about the file
+    fixations.check_columns(columns)  # a mistake here comes before any complaint about the file
+    if columns.keys() & fixations.OWN_ROLES:
+        raise NotSamples(NotSamples.ADVICE)
     try:
         table = find_table(
             texts,
@@ -87,6 +100,8 @@ def _recognise(path: Path, columns: Mapping[str, str]) -> tuple[str, list[Record
     except InputError:
         if any(eyelink.SIGNATURE.match(line) for line in texts[0].head):
             return "eyelink", eyelink.read_eyelink(texts[0])
+        if any(fixations.layout_of(t, columns) for text in texts for t in possible_tables(text)):
+            raise NotSamples(NotSamples.ADVICE) from None
         raise
     for name, _, reader in vendors(table):
         return name, reader(table)

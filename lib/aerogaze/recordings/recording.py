@@ -20,6 +20,15 @@ class InputError(ValueError):
     """A file or setting that cannot be used. The message gives the cause and what to do."""
 
 
+class NotSamples(InputError):
+    """A table of fixations or dwells, where samples were asked for."""
+
+    ADVICE = (
+        "It has a row for each fixation or dwell, not for each sample. Name it under "
+        "[[recordings]] in a study file, or use read_fixations."
+    )
+
+
 @dataclass(frozen=True)
 class Screen:
     """A flat screen, seen from straight in front of its centre.
@@ -112,6 +121,7 @@ class Recording:
     notes: tuple[str, ...] = ()
     each_eye: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
     blinks: tuple[tuple[float, float], ...] | None = None
+    clock_start: float = 0.0  # the first sample's time on the file's own clock, in seconds
     # The samples that those two describe. `replace` copies this, so new samples are noticed.
     _before: tuple | None = field(default=None, repr=False, compare=False)
 

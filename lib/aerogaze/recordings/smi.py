@@ -23,6 +23,13 @@ def read_iview(table: Table) -> list[Recording]:
     rows = table.read(numbers, {"type": "type", "recording": "trial"}, time_unit="us")
     rows = rows[rows["type"].map(key) == "smp"]
 
+    cut = re.escape(table.separator)
+    said = rf'^(\d+){cut}MSG{cut}(\w*){cut}"?(?:# Message: *)?(.*?)["{cut}]*$'
+    marks = pd.DataFrame(
+        re.findall(said, "\n".join(table.logged), re.MULTILINE),
+        columns=["time", "recording", "text"],
+    )
+
     def header(label: str) -> str:
         line = re.search(rf"## *{re.escape(label)}:(.*)", "\n".join(table.above), re.IGNORECASE)
         return line[1].strip(' \t;,"') if line else ""
@@ -39,6 +46,7 @@ def read_iview(table: Table) -> list[Recording]:
         "us",
         table.notes,
         combined=None if table.has("[lr]porx(px)?") else _eye(rows, "binocular"),
+        marks=marks.astype({"time": float}),
         screen=Screen(*geometry) if len(geometry) == 5 and all(geometry) else None,
         resolution=(int(pixels[0]), int(pixels[1])) if len(pixels) == 2 else None,
     )
@@ -54,8 +62,13 @@ def read_begaze(table: Table) -> list[Recording]:
     rows = table.read(
         numbers,
         {"group": "categorygroup", "person": "participant", "recording": "trial"}
-        | {side: f"category{side}" for side in (*SIDES, "binocular")},
+        | {side: f"category{side}" for side in (*SIDES, "binocular")}
+        | {"annotation": "annotationname", "content": "content"},
     )
+    said = rows[["annotation", "content"]].isin(["", "-"])
+    events = rows[~said.all(axis=1)].astype({"annotation": str, "content": str})
+    text = events["annotation"].mask(said["annotation"], events["content"])
+    marks = events[["time", "person", "recording"]].assign(text=text, line=events.index)
     kinds = rows[[*SIDES, "binocular"]].apply(lambda column: column.str.lower())
     if table.has("categorygroup"):
         is_sample = rows["group"].str.lower() == "eye"
@@ -72,7 +85,7 @@ def read_begaze(table: Table) -> list[Recording]:
         marked, lost = np.array(shut).swapaxes(0, 1)
         rows = rows.assign(blink=marked.any(axis=0) & lost.all(axis=0))
     both = eyes.pop("binocular")
-    return assemble(rows, eyes, "ms", table.notes, combined=both if len(judged) == 1 else None)
+    return assemble(rows, eyes, "ms", table.notes, both if len(judged) == 1 else None, marks)
 
 
 def _eye(rows: pd.DataFrame, side: str, blink: pd.Series | bool = False) -> pd.DataFrame:

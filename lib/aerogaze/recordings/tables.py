@@ -35,6 +35,7 @@ class Table:
     separator: str = "\t"
     above: Sequence[str] = ()  # the lines before the data, header included
     notes: list[str] = field(default_factory=list)
+    logged: list[str] = field(default_factory=list)  # the lines that `read` left out as no rows
 
     @cached_property
     def _keys(self) -> list[tuple[str, str]]:
@@ -47,6 +48,11 @@ class Table:
     def has(self, *patterns: str) -> bool:
         """Whether each pattern matches some column."""
         return all(self.find(pattern) for pattern in patterns)
+
+    def other_than(self, *patterns: str) -> list[str]:
+        """The names of the columns that match none."""
+        used = {name for pattern in patterns for name in self.find(pattern)}
+        return [name for name in self.names if name and name not in used]
 
     def first_of(self, *patterns: str) -> str:
         """The first pattern that matches a column, or else the last."""
@@ -166,7 +172,9 @@ class _Body:
         if not self.sheet and 0 not in labels:  # someone's initials may be MSG
             after_time = "" if 1 in labels else rf"(?:\d[^{cut}\n]*+{cut})?"
             others += f"|{after_time}MSG[ {cut}].*|# .*"
-        return re.sub(f"\n(?:{others})", "\n", block)[1:]
+        parts = re.split(f"\n({others})", block)
+        self.table.logged += parts[1::2]
+        return "\n".join(parts[::2])[1:]
 
     def _line_numbers(self, data: bytes, lines: pd.Index) -> pd.Index:
         """The line on which each row ends, since a quoted cell may take several."""
@@ -224,7 +232,7 @@ class _Body:
             rows = parsed(dtype=texts, na_values=blanks | {str(width): [""]}, decimal=decimal)
             values = [rows[role].to_numpy() for role in self.numbers]
             certain = all(_is_certain(column, separator + decimal) for column in values)
-            untimed = certain and np.isnan(values[0])
+            untimed = certain and values and np.isnan(values[0])
             if certain and not np.any(untimed):
                 return rows
             # Beside a blank, integers are read as floats, which lose the digits of nanoseconds.

@@ -1,6 +1,7 @@
 """Tobii Studio (versions 2 and 3), Tobii Pro Lab, and PyGaze's log of a Tobii tracker."""
 
 import re
+from collections.abc import Mapping
 
 import pandas as pd
 
@@ -30,9 +31,13 @@ def read_studio(table: Table) -> list[Recording]:
         | {f"{a} {s}": f"gazepoint({a}{s}|{s}{a}adcspx)" for a in "xy" for s in SIDES}
         | {f"pupil {side}": f"pupil(size)?{side}" for side in SIDES}
         | {side: f"validity{side}" for side in SIDES},
-        NAMES | {event: event for event in ("studioevent", "mouseevent", "keypressevent")},
+        NAMES
+        | {event: event for event in ("studioevent", "mouseevent", "keypressevent")}
+        | {"event": table.first_of("event", "studioevent")}
+        | {"value": table.first_of("descriptor", "studioeventdata")},
         time_unit="ms",
     )
+    marks = _marks(rows)
     if table.has("validity(left|right)"):
         rows = rows.dropna(subset=list(SIDES), how="all")
     else:
@@ -45,7 +50,7 @@ def read_studio(table: Table) -> list[Recording]:
         x, y, pupil = (rows[f"{part} {side}"] for part in ("x", "y", "pupil"))
         eyes[side] = eye(x, y, pupil, (codes[side] > 1) | ((x == y) & (x <= 0)))
     lost = (codes.min(axis=1) > 1) | ((rows["x"] == rows["y"]) & rows["x"].isin([0, -1]))
-    return assemble(rows, eyes, "ms", table.notes, eye(rows["x"], rows["y"], lost=lost))
+    return assemble(rows, eyes, "ms", table.notes, eye(rows["x"], rows["y"], lost=lost), marks)
 
 
 def read_pro_lab(table: Table) -> list[Recording]:
@@ -57,21 +62,16 @@ def read_pro_lab(table: Table) -> list[Recording]:
         name: re.escape(key(name).removeprefix("mappedgazedatax"))
         for name in table.find("mappedgazedatax(?!.*norm$).*")
     }
-    rows = table.read(
-        {"time": "recordingtimestamp.*"}
-        | {side + a: f"gazepoint{side}{a}{pixels}" for side in ("", *SIDES) for a in "xy"}
+    rows, marks, unit = pro_lab_rows(
+        table,
+        {side + a: f"gazepoint{side}{a}{pixels}" for side in ("", *SIDES) for a in "xy"}
         | {name + a: f"mappedgazedata{a}{image}" for name, image in images.items() for a in "xy"}
         | {f"{side} pupil": f"pupildiameter{side}(mm)?" for side in SIDES}
         | {side: f"recordingresolution{side}(px)?" for side in ("width", "height")},
-        NAMES | {"sensor": "sensor", "event": "event"},
     )
-    is_sample = rows["sensor"].str.lower() == "eye tracker"
-    rows = rows[is_sample if table.has("sensor") else rows["event"] == ""]
-    stated = [unit for unit in ("ms", "us") if table.has(f"recordingtimestamp{unit}")]
     sizes = rows[["width", "height"]].dropna().drop_duplicates().to_numpy(int).tolist()
     eyes = {side: eye(rows[f"{side}x"], rows[f"{side}y"], rows[f"{side} pupil"]) for side in SIDES}
     gaze = eye(rows["x"], rows["y"]) if table.has(f"gazepointx{pixels}") else None
-    unit = stated[0] if stated else judge_time_unit(rows["time"], table.notes)
     if image := _mapped(rows, list(images)):
         if gaze is not None:
             # Mapped gaze is also missing while the wearer looks elsewhere, which is no blink.
@@ -84,7 +84,28 @@ def read_pro_lab(table: Table) -> list[Recording]:
     elif not on_screen:
         table.notes.append("Gaze is in the pixels of the scene video or the stimulus (MCS).")
     resolution = tuple(sizes[0]) if len(sizes) == 1 else None
-    return assemble(rows, eyes, unit, table.notes, gaze, resolution=resolution)
+    return assemble(rows, eyes, unit, table.notes, gaze, marks, resolution=resolution)
+
+
+def pro_lab_rows(
+    table: Table, numbers: Mapping[str, str], text: Mapping[str, str] = {}
+) -> tuple[pd.DataFrame, pd.DataFrame, str]:
+    """The samples with these columns, the events, and the unit of their times."""
+    rows = table.read(
+        {"time": "recordingtimestamp.*", **numbers},
+        NAMES | {"sensor": "sensor", "event": "event", "value": "eventvalue", **text},
+    )
+    is_sample = rows["sensor"].str.lower() == "eye tracker"
+    samples = rows[is_sample if table.has("sensor") else rows["event"] == ""]
+    stated = [unit for unit in ("ms", "us") if table.has(f"recordingtimestamp{unit}")]
+    unit = stated[0] if stated else judge_time_unit(samples["time"], table.notes)
+    return samples, _marks(rows), unit
+
+
+def _marks(rows: pd.DataFrame) -> pd.DataFrame:
+    events = rows[rows["event"] != ""]
+    text = (events["event"].astype(str) + " " + events["value"].astype(str)).str.strip()
+    return events[["time", *NAMES]].assign(text=text, line=events.index)
 
 
 def _mapped(rows: pd.DataFrame, images: list[str]) -> str:

@@ -4,16 +4,30 @@ import argparse
 import json
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from aerogaze import gaze
-from aerogaze.recordings import InputError, Recording, Screen, problems, read, summarise
+from aerogaze.recordings import (
+    Fixations,
+    InputError,
+    NotSamples,
+    Recording,
+    Screen,
+    problems,
+    read,
+    read_fixations,
+    summarise,
+)
 from aerogaze.study.layout import lay_out
 from aerogaze.study.run import PROFILES
 
 SHOWN = 10  # recordings described one by one
+MARKERS_SHOWN = 20
 
 
 def _doubts(recording: Recording) -> list[str]:
@@ -32,15 +46,60 @@ def _doubts(recording: Recording) -> list[str]:
     ]
 
 
+def _markers(recording: Recording | Fixations) -> list[str]:
+    """Lines on its clock, and on when each text was first logged."""
+    times = defaultdict(list)
+    for time, text in recording.messages:
+        times[text].append(time)
+    # A tracker logs its set-up before the first sample, and the experiment's own markers after.
+    texts = sorted(times, key=lambda text: times[text][0] < -0.5)
+    lines = [f"  time 0 is {recording.clock_start:.3f} s on the file's clock"]
+    for text in texts[:MARKERS_SHOWN]:
+        again = f", and {len(times[text]) - 1} more times" * (len(times[text]) > 1)
+        lines.append(f"  marker {text[:70]!r} at {times[text][0]:.3f} s{again}")
+    return lines + ["  ... --json lists every marker"] * (len(texts) > MARKERS_SHOWN)
+
+
+def _every_marker(recordings: Sequence[Recording | Fixations]) -> list[dict]:
+    return [
+        {"recording": one.name, "time": round(time, 6), "text": text}
+        for one in recordings
+        for time, text in one.messages
+    ]
+
+
+def _inspect_fixations(path: Path, tables: list[Fixations], as_json: bool) -> str:
+    looks = pd.concat([one.looks for one in tables])
+    found = {
+        "format": tables[0].format,
+        "recordings": len(tables),
+        "fixations": len(looks),
+        "median_s": round(looks["duration"].median(), 6),
+        "areas": sorted(set(looks["area"]) - {""}),
+    }
+    if as_json:
+        return json.dumps({"file": str(path), **found, "markers": _every_marker(tables)})
+    lines = [f"{name:14}{value}" for name, value in found.items()]
+    for one in tables[:SHOWN]:
+        lines += ["", f"{one.name!r}: fixations {len(one.looks)}, person {one.person!r}"]
+        lines += [*_markers(one), *(f"  - {note}" for note in one.notes)]
+    return "\n".join([*lines, "", "It has no samples, so the 44 features cannot be had from it."])
+
+
 def inspect(path: Path, columns: Sequence[str], as_json: bool) -> str:
     """What a file holds, and what looks wrong with it."""
     if unpaired := [column for column in columns if "=" not in column]:
         raise InputError(f"--columns takes ROLE=NAME, such as time=Zeit, not {unpaired[0]!r}.")
-    recordings = read(path, columns=dict(column.split("=", 1) for column in columns))
+    roles = dict(column.split("=", 1) for column in columns)
+    try:
+        recordings = read(path, columns=roles)
+    except NotSamples:
+        return _inspect_fixations(path, read_fixations(path, roles), as_json)
     found = summarise(recordings)
     if as_json:
         doubts = [doubt for recording in recordings[:SHOWN] for doubt in _doubts(recording)]
-        return json.dumps({"file": str(path), **found, "doubts": doubts})
+        more = {"doubts": doubts, "markers": _every_marker(recordings)}
+        return json.dumps({"file": str(path), **found, **more})
 
     def amount(name: str, unit: str) -> str:
         return "none" if found[name] is None else f"{found[name]:.6g} {unit}"
@@ -64,7 +123,8 @@ def inspect(path: Path, columns: Sequence[str], as_json: bool) -> str:
             "messages": len(recording.messages),
         }
         stated = ", ".join(f"{name} {value!r}" for name, value in facts.items() if value)
-        lines += ["", f"{recording.name!r}: {stated}", *(f"  - {p}" for p in problems(recording))]
+        lines += ["", f"{recording.name!r}: {stated}", *_markers(recording)]
+        lines += [f"  - {problem}" for problem in problems(recording)]
         lines += [f"  - Do not trust it: {doubt}" for doubt in _doubts(recording)]
     if len(recordings) > SHOWN:
         lines += ["", f"... and {len(recordings) - SHOWN} more recordings."]
