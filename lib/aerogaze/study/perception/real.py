@@ -23,7 +23,9 @@ def _folds(run: Run, dwells: pd.DataFrame) -> list[list[str]]:
     ]
 
 
-def _likelihoods(dwells: pd.DataFrame, tested: Sequence, method: Method, seed: int) -> pd.Series:
+def held_out_likelihoods(
+    dwells: pd.DataFrame, tested: Sequence, method: Method, seed: int
+) -> pd.Series:
     """Each tested person's log-likelihood per dwell, under a model of the others."""
     test = dwells["person"].isin(tested)
     recogniser = fit_perception(dwells[~test], method, seed)
@@ -42,7 +44,7 @@ def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]
         inner = list(person_folds(known["person"], INNER_FOLDS, run.seed)[0][1])
         trials += [(known, inner, method, run.seed) for method in candidates]
     merits = np.reshape(
-        [m.mean() for m in run.map(_likelihoods, trials, "Choices")], (len(folds), -1)
+        [m.mean() for m in run.map(held_out_likelihoods, trials, "Choices")], (len(folds), -1)
     )
     models = pd.Series([method.model for method in candidates])
     chosen = [
@@ -58,7 +60,9 @@ def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]
             states=m.states,
             family=m.family if m.model == "hsmm" else "geometric",
         )
-        for (fold, m), scores in zip(chosen, run.map(_likelihoods, jobs, "Folds"), strict=True)
+        for (fold, m), scores in zip(
+            chosen, run.map(held_out_likelihoods, jobs, "Folds"), strict=True
+        )
     ]
     return pd.concat(tables, ignore_index=True)
 
