@@ -1,11 +1,13 @@
 """Gaze drawn on the screen, and over time."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
+from PIL import Image, ImageOps
 from scipy.ndimage import gaussian_filter
 
 from aerogaze.report.theme import COLOURS, LABELS
@@ -29,6 +31,16 @@ def plot_scanpath(ax: Axes, fixations: pd.DataFrame, screen: Any, numbered: bool
     for order, point in enumerate(zip(x, y, strict=True) if numbered else [], start=1):
         ax.annotate(str(order), point, (7, 7), textcoords="offset points", size=8, zorder=5)
     frame_screen(ax, screen)
+
+
+def draw_picture(ax: Axes, path: Path, screen: Any) -> None:
+    """A picture of the scene, stretched over the screen, and under any heat that is drawn."""
+    with Image.open(path) as image:
+        picture = ImageOps.exif_transpose(image).convert("RGB")
+    picture.thumbnail((1600, 1600))
+    for heat in ax.images:
+        heat.set_alpha(0.85 * np.sqrt(np.asarray(heat.get_array())))
+    ax.imshow(picture, extent=(0, screen.width_px, screen.height_px, 0), alpha=0.6, zorder=-1)
 
 
 def plot_heat(ax: Axes, fixations: pd.DataFrame, screen: Any) -> AxesImage:

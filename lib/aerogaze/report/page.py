@@ -28,6 +28,7 @@ class Page:
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder = name, folder
+        self.vector_formats: tuple[str, ...] = ()  # such as "pdf" and "svg", beside each PNG
         self._rows: dict[tuple, dict] = {}
         waiting = Markdown("*The answer appears here when the last cell has run.*")
         self._answer = display(waiting, display_id=f"answer-{name}")
@@ -44,6 +45,10 @@ class Page:
             )
         path = self.path(f"figures/{self.name}_{name}.png")
         figure.savefig(path, bbox_inches="tight", metadata={"Software": None})
+        with plt.rc_context({"svg.hashsalt": "aerogaze", "pdf.fonttype": 42}):
+            for form in self.vector_formats:
+                undated = {"CreationDate" if form == "pdf" else "Date": None}
+                figure.savefig(path.with_suffix(f".{form}"), bbox_inches="tight", metadata=undated)
         plt.close(figure)
         display(Image(path.read_bytes(), alt=alt))
         self.say(f"*{ORIGINS[data]}.* {caption}")

@@ -9,25 +9,40 @@ from aerogaze.study.own.analysis import (
     scanned,
     train_on_all,
 )
+from aerogaze.study.own.comparing import (
+    comparisons,
+    people_table,
+    states_at_probes,
+    telling_patterns,
+)
 from aerogaze.study.own.measuring import Measured, measure
+from aerogaze.study.own.methods import methods_paragraph
 from aerogaze.study.own.models import SavedModels
+from aerogaze.study.own.monitor import Monitor, Reading
 from aerogaze.study.own.output import Skip, Skipped, write_csv
 from aerogaze.study.own.settings import Study, load_study
 
 __all__ = [
     "Measured",
+    "Monitor",
+    "Reading",
     "SavedModels",
     "Skip",
     "Skipped",
     "Study",
     "compare_classifiers",
     "compare_recognisers",
+    "comparisons",
     "fit_states",
     "forgetting_sequences",
     "load_study",
     "measure",
+    "methods_paragraph",
+    "people_table",
     "rule_base",
     "scanned",
+    "states_at_probes",
+    "telling_patterns",
     "train_on_all",
     "write_csv",
 ]

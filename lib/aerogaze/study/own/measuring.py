@@ -1,19 +1,27 @@
-"""From a study's files to its events, windows and dwells, one recording at a time."""
+"""From a study's files and sheets to its tables."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 
 import pandas as pd
 from tqdm import tqdm
 
 from aerogaze import gaze
-from aerogaze.recordings import InputError, Recording, Screen, problems, read, summarise
+from aerogaze.recordings import InputError, Screen
 from aerogaze.recordings.files import naming
+from aerogaze.recordings.reading import files_behind
 from aerogaze.study import perception
-from aerogaze.study.own.settings import Source, Study
-from aerogaze.study.own.sheets import match_recordings, read_sheet, value_during
+from aerogaze.study.own import timeline
+from aerogaze.study.own.files import MeasuredFile, measure_file
+from aerogaze.study.own.people import name_people
+from aerogaze.study.own.settings import Study, suggest
+from aerogaze.study.own.sheets import one_spelling, read_sheet
+from aerogaze.study.run import Run
+from aerogaze.study.run.cache import file_digest
 
-SLOWEST_RATE_HZ = 20
+NO_WINDOWS = ("recording", "start", "end", "ready", "tracked", *gaze.FEATURES)
+OF_SAMPLES = ("rate_hz", "precision_deg", "saccades", "blinks")
 
 
 @dataclass
@@ -21,7 +29,7 @@ class Measured:
     """A study's tables. Those with a row for each event, window or dwell name its `recording`.
 
     `quality` is indexed by recording. Times are seconds from a recording's first sample, and
-    positions degrees. `failures` and `notes` say, by file or recording, what went wrong.
+    positions degrees. `failures`, `excluded` and `notes` say what went wrong, and with what.
     """
 
     study: Study
@@ -29,111 +37,182 @@ class Measured:
     events: pd.DataFrame = field(default_factory=pd.DataFrame)
     windows: pd.DataFrame = field(default_factory=pd.DataFrame)
     dwells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    markers: pd.DataFrame = field(default_factory=pd.DataFrame)
     sheets: dict[str, pd.DataFrame] = field(default_factory=dict)
     screens: dict[str, Screen] = field(default_factory=dict)
     unnamed: set[str] = field(default_factory=set)  # recordings whose person nobody stated
+    individuals: dict[str, str] = field(default_factory=dict)  # by person: several may be one
+    groups: dict[str, str] = field(default_factory=dict)  # by individual
     failures: dict[str, str] = field(default_factory=dict)
+    excluded: dict[str, str] = field(default_factory=dict)
     notes: dict[str, list[str]] = field(default_factory=dict)
 
+    def by_individual(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table with one `person` for all the names of one individual."""
+        return table.assign(person=table["person"].map(self.individuals))
 
-def measure(study: Study, **steps: Callable) -> Measured:
+
+def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured:
     """Read and measure every file, with any `steps` of `gaze.measure` replaced.
 
-    A file that fails is noted, and does not stop the rest.
+    A `run` does so in parallel, with its cache and its own steps. A file that fails is noted, and
+    does not stop the rest.
     """
-    sheets = {kind: read_sheet(study, kind) for kind in study.sheets}
-    data, tables = Measured(study, sheets=sheets), {}
-    for source in tqdm(study.sources, "Files", leave=False, delay=3):
-        try:
-            recordings = read(source.path, source.screen, source.columns)
-        except InputError as error:
-            data.failures[source.name] = str(error).partition(f"{source.path}")[2].lstrip(": ")
-            continue
-        for recording in recordings:
-            folder = source.name if source.path.is_dir() else source.name.rpartition("/")[0]
-            name = f"{folder}/{recording.name}" if folder else recording.name
-            try:
-                tables[name] = _measure(
-                    _with_screen(recording, source), name, source, data, **steps
-                )
-            except ValueError as error:
-                data.failures[name] = str(error)
-    if not tables:
-        reasons = "".join(f"\n  {name}: {reason}" for name, reason in data.failures.items())
-        raise InputError(f"No recording could be analysed.{reasons}")
-    quality, data.events, data.windows = (
-        pd.concat(parts, ignore_index=True) for parts in zip(*tables.values(), strict=True)
-    )
-    data.quality = quality.set_index("recording")
-    for kind, rows in sheets.items():
+    typed = {kind: read_sheet(study, kind) for kind in study.sheets}
+    if run:
+        digests = (list(map(file_digest, files_behind(s.path))) for s in study.sources)
+        jobs = [(s, study.areas, d) for s, d in zip(study.sources, digests, strict=True)]
+        files = run.map(partial(measure_file, **{**run.steps, **steps}), jobs, "Files", local=True)
+    else:
+        sources = tqdm(study.sources, "Files", leave=False, delay=3)
+        files = [measure_file(source, study.areas, (), **steps) for source in sources]
+    data = _gather(study, files)
+    everything = data.quality
+    _exclude(data)
+    if data.quality.empty:
+        raise InputError(f"No recording could be analysed.{_reasons(data)}")
+    data.quality = data.quality.drop(columns="ends")
+    data.events, looks = _table(data, files, "events"), _table(data, files, "looks")
+    data.windows = _table(data, files, "windows", NO_WINDOWS)
+
+    people = typed.pop("people", None)
+    for kind, (rows, notes) in typed.items():
         with naming(study.sheets[kind]):
-            sheets[kind], notes = match_recordings(rows, data.quality, bool(data.failures))
-        data.notes[f"the sheet of {kind}"] = notes
-    if study.areas:
-        data.dwells = _dwells(data)
+            rows, unfitted = timeline.match_recordings(rows, everything, bool(data.failures))
+            rows = rows[rows["recording"].isin(data.quality.index)]
+            rows, timed = timeline.align(rows, study.clocks.get(kind, {}), everything, data.markers)
+        data.sheets[kind], data.notes[f"the sheet of {kind}"] = rows, notes + unfitted + timed
+    _complete_sheets(data, looks)
+    _find_groups(data, people, looks, everything)
+    if len(looks):
+        data.dwells = _dwells(data, looks)
     return data
 
 
-def _with_screen(recording: Recording, source: Source) -> Recording:
-    """The study's [screen] only fills in for a recording that has no geometry."""
-    if recording.screen is None:
-        return replace(recording, screen=source.study_screen)
-    if source.screen or source.study_screen in (None, recording.screen):
-        return recording
-    note = "Its own geometry is used, not [screen]. To replace it, give this file a screen."
-    return replace(recording, notes=(*recording.notes, note))
+def _reasons(data: Measured) -> str:
+    return "".join(f"\n  {name}: {why}" for name, why in (data.failures | data.excluded).items())
 
 
-def _measure(
-    recording: Recording, name: str, source: Source, data: Measured, **steps: Callable
-) -> list[pd.DataFrame]:
-    """The recording's quality, events and windows."""
-    found, screen = summarise([recording]), recording.screen
-    if screen is None:
-        raise InputError("The file lacks the screen's geometry. Add [screen] to the study file.")
-    if recording.resolution not in (None, (screen.width_px, screen.height_px)):
-        raise InputError(
-            f"It was recorded at {recording.resolution} px. Set screen.width_px and "
-            "screen.height_px to that, or give this file a screen of its own."
+def _gather(study: Study, files: list[MeasuredFile]) -> Measured:
+    data, rows, markers = Measured(study), {}, []
+    for source, file in zip(study.sources, files, strict=True):
+        whose = {"file": source.name, "given": source.person, "from_path": source.from_path}
+        rows |= {name: whose | row for name, row in file.quality.items()}
+        markers += [(name, *marker) for name, own in file.markers.items() for marker in own]
+        data.screens |= file.screens
+        data.failures |= file.failures
+        data.notes |= file.notes
+    if not rows:
+        raise InputError(f"No recording could be analysed.{_reasons(data)}")
+    quality = pd.DataFrame(rows.values(), pd.Index(list(rows), name="recording"))
+    person, data.unnamed, data.individuals, data.notes["people"] = name_people(quality)
+    quality.insert(0, "person", person)
+    data.quality = quality.reindex(columns=list(dict.fromkeys([*quality, *OF_SAMPLES]))).drop(
+        columns=["file", "given", "from_path"]
+    )
+    data.markers = pd.DataFrame(markers, columns=["recording", "onset", "text"])
+    data.markers = data.markers.astype({"onset": float, "text": str}).round(9)
+    return data
+
+
+def _exclude(data: Measured) -> None:
+    choices, quality = data.study.choices, data.quality
+    unread = pd.DataFrame({"person": "", "exported": ""}, list(data.failures))
+    find = timeline.finder(pd.concat([quality, unread]))
+    for name in choices.exclude:
+        if not (fits := find(name, "") or find("", name)):
+            known = [*quality.index, *quality["person"].unique()]
+            raise InputError(f"choices.exclude: {name!r} fits nothing. {suggest(name, known)}")
+        data.excluded |= dict.fromkeys(sorted(fits), "The study file names it.")
+    for name, tracked, doubts in quality[["tracked", "doubts"]].itertuples():
+        if tracked < choices.least_tracked:
+            data.excluded[name] = f"Only {tracked:.0%} of it is tracked."
+        elif doubts and choices.exclude_doubtful:
+            data.excluded[name] = doubts
+    data.quality = quality.drop(list(data.excluded), errors="ignore")
+    data.unnamed -= data.excluded.keys()
+    data.markers = data.markers[data.markers["recording"].isin(data.quality.index)]
+
+
+def _table(data: Measured, files: list[MeasuredFile], kind: str, empty: tuple = ()) -> pd.DataFrame:
+    parts = [file.tables[kind] for file in files if kind in file.tables]
+    table = pd.concat(parts or [pd.DataFrame(columns=list(empty or ["recording"]), dtype=float)])
+    table = table[table["recording"].isin(data.quality.index)].reset_index(drop=True)
+    table.insert(1, "person", table["recording"].map(data.quality["person"]))
+    return table
+
+
+def _complete_sheets(data: Measured, looks: pd.DataFrame) -> None:
+    """Add what markers and a table's own column of phases say, and sort the rows by time."""
+    sheets = data.sheets
+    if "correct" in sheets.get("forgetting", ()):
+        answers = sheets["forgetting"]
+        sheets["forgetting"] = answers[~answers["correct"]]
+        sheets["probes"] = pd.concat([sheets.get("probes"), answers.dropna(subset="onset")])
+        data.notes["the sheet of forgetting"].append("It has answers, so its rows are probes.")
+    elif {"forgetting", "probes"} <= {*sheets, *data.study.markers}:
+        data.notes["forgetting"] = ["The probes are used, and the other events are not."]
+    for kind, patterns in data.study.markers.items():
+        with naming(f"markers.{kind}"):
+            rows = timeline.rows_from_markers(data.markers, kind, patterns)
+        sheets[kind] = pd.concat([sheets.get(kind), rows])
+    if "phase" in looks and "phases" in sheets:
+        data.notes["phases"] = ["The study file's phases are used, not the tables' own column."]
+    elif "phase" in looks:
+        rows = timeline.rows_from_looks(looks)
+        sheets["phases"] = rows.assign(value=one_spelling(rows["value"]))
+    for kind, rows in sheets.items():
+        sheets[kind] = rows.sort_values("onset", kind="stable")
+
+
+def _find_groups(
+    data: Measured, sheet: tuple | None, looks: pd.DataFrame, recordings: pd.DataFrame
+) -> None:
+    if sheet:
+        (rows, notes), find, pairs = sheet, timeline.finder(recordings), []
+        for name, person, group in rows[["recording", "person", "value"]].to_numpy():
+            if not (fits := find(name, person) if name or person else set()):
+                notes.append(f"{person or name!r} has no recording that was read.")
+            pairs += [(recordings["person"][fit], group) for fit in fits]
+    elif "group" in looks:
+        named = looks[["person", "group"]].dropna().astype(str).query("group != ''")
+        pairs, notes = list(zip(named["person"], one_spelling(named["group"]), strict=True)), []
+    else:
+        return
+    for person, group in dict.fromkeys(pairs):
+        if data.groups.setdefault(who := data.individuals[person], group) != group:
+            raise InputError(
+                f"{who!r} is in the groups {data.groups[who]!r} and {group!r}. A person has one "
+                "group; what changes within a person is a phase."
+            )
+    if missing := set(data.by_individual(data.quality)["person"]) - data.groups.keys():
+        notes.append(
+            f"{sorted(missing)} have no group, and are left out where groups are compared."
         )
-    if recording.time_restarts:
-        raise InputError("Its rows are not in order of time. Sort them, or export the trial too.")
-    if found["lost_share"] == 1:
-        raise InputError("All of its gaze is lost.")
-    if (found["rate_hz"] or 0) < SLOWEST_RATE_HZ:
-        raise InputError(f"It has under {SLOWEST_RATE_HZ} samples a second. Export raw samples.")
-    measured = gaze.measure(recording, data.study.areas, **steps)
-    samples, events = measured.samples, measured.events
-    row = {"format": recording.format, "pupil_unit": found["pupil_unit"] or "none"}
-    row |= gaze.quality(recording, samples)
-    row |= {f"{kind}s": (events["kind"] == kind).sum() for kind in ("fixation", "saccade", "blink")}
-    doubts = gaze.doubts(recording, samples, events)
-    row["doubts"] = " ".join(doubts)
-    tables = [pd.DataFrame([row]), events, measured.windows()]
-
-    data.screens[name], data.notes[name] = screen, [*problems(recording), *doubts]
-    person = source.person or recording.person
-    if not person:
-        data.unnamed.add(name)
-    for table in tables:
-        table.insert(0, "person", person or source.name)
-        table.insert(0, "recording", name)
-    return tables
+    data.notes["the sheet of people" if sheet else "groups"] = notes
 
 
-def _dwells(data: Measured) -> pd.DataFrame:
+def _dwells(data: Measured, looks: pd.DataFrame) -> pd.DataFrame:
     """Stacked as `study.scanning` asks, with each dwell's phase as its `leg`, and any `label`."""
-    dwells, sheets = gaze.find_dwells(data.events), data.sheets
+    if not data.study.areas:
+        looks = looks.assign(area=one_spelling(looks["area"]))
+    dwells, sheets = gaze.find_dwells(looks, data.study.choices.shortest_dwell), data.sheets
     dwells.insert(1, "person", dwells["recording"].map(data.quality["person"]))
-    dwells["leg"], labels = "all", pd.Series(None, dwells.index, dtype=object)
     if "phases" in sheets:
-        dwells["leg"] = value_during(dwells, sheets["phases"]).fillna("no phase")
+        dwells = timeline.in_phases(dwells, sheets["phases"])
+    else:
+        dwells = dwells.assign(continued=False, leg="all")
+    labels = pd.Series(None, dwells.index, dtype=object)
     if "perception" in sheets:
         rows = sheets["perception"]
         moments = rows[rows["offset"].isna()].rename(columns={"onset": "time", "value": "label"})
         labels = perception.label_dwells(dwells, moments)
-        labels = labels.where(labels.notna(), value_during(dwells, rows.dropna(subset="offset")))
+        during = timeline.value_during(dwells, rows.dropna(subset="offset"))
+        labels = labels.where(labels.notna(), during)
     if "reports" in sheets:
+        needed = {area for areas in data.study.tasks.values() for area in areas}
+        if not data.study.areas and (unseen := needed - set(looks["area"])):
+            raise InputError(f"tasks: no fixation is in {sorted(unseen)}. Check the spelling.")
         reports = sheets["reports"].rename(columns={"onset": "time", "value": "task"})
         spoken = perception.label_reports(reports, dwells, data.study.tasks)
         labels = labels.where(labels.notna(), perception.label_dwells(dwells, spoken))

@@ -1,6 +1,8 @@
 """A folder of trained models, saved without pickle, and applied to new recordings."""
 
 import json
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,23 +11,40 @@ import pandas as pd
 
 from aerogaze import gaze
 from aerogaze.classifiers import Classifier, load_classifier, save_classifier
+from aerogaze.gaze.dwells import SHORTEST_DWELL_S
 from aerogaze.markov import HSMM, Pooled
+from aerogaze.recordings import Recording
 from aerogaze.study.own.analysis import scanned
 from aerogaze.study.own.measuring import Measured
+from aerogaze.study.own.monitor import Monitor
 from aerogaze.study.own.output import Skip
+from aerogaze.study.own.timeline import NO_PHASE
 from aerogaze.study.perception import AreaObserver, PooledObserver, Recogniser
+
+UNLIKE = 1.5  # a recording's trait is unlike the training ones' past this factor
+MOST_BEYOND = 0.25  # of a recording's windows, with one feature outside its training range
+TRAITS = {
+    "precision_deg": "noise (°)",
+    "rate_hz": "sampling rate (Hz)",
+    "fixation_s": "median fixation (s)",
+}
 
 
 @dataclass(frozen=True)
 class SavedModels:
-    """Each model is NAME.npz, beside a NAME.json that says what its inputs meant."""
+    """Each model is NAME.npz, beside a NAME.json that says what it learned from."""
 
     folder: Path
 
     def save_classifier(self, name: str, classifier: Classifier, data: Measured) -> None:
         """Keep a classifier of forgetting, with its scaler."""
         units = sorted(set(data.quality["pupil_unit"]) | {"none"})
-        save_classifier(classifier, self._describe(name, data, pupil_units=units))
+        predicts = (
+            "a wrong answer to a probe" if "probes" in data.sheets else "forgetting within 4 s"
+        )
+        save_classifier(
+            classifier, self._describe(name, data, pupil_units=units, predicts=predicts)
+        )
 
     def save_states(self, recogniser: Recogniser, data: Measured) -> None:
         """Keep an HSMM whose observations are "pooled" or "areas"."""
@@ -33,39 +52,89 @@ class SavedModels:
         if not isinstance(observer, PooledObserver | AreaObserver):
             raise ValueError('Only an HSMM that observes "pooled" or "areas" can be saved here.')
         about = {"names": recogniser.names, "areas": observer.areas, "legs": observer.legs}
-        recogniser.model.save(self._describe("hsmm", data, **about))
+        shortest = data.study.choices.shortest_dwell
+        recogniser.model.save(self._describe("hsmm", data, **about, shortest_dwell=shortest))
 
     def predict_forgetting(self, name: str, data: Measured) -> pd.DataFrame:
-        """For each sequence of six windows, the `probability` of forgetting in the last."""
-        about, classifier = self._open(name, data, load_classifier)
-        if not set(data.quality["pupil_unit"]) <= set(about.get("pupil_units", ())):
-            raise Skip("it was trained on pupil sizes in another unit")
+        """For each sequence of six windows, the `probability` of forgetting just after its `end`."""
+        classifier = self._classifier(name, data.study.areas, set(data.quality["pupil_unit"]))
         sequences = gaze.make_sequences(data.windows)
         if sequences.index.empty:
-            raise Skip("no recording has 25 s of tracked gaze")
+            raise Skip("no recording has 25 s of raw samples")
         probability = classifier.predict_proba(sequences.values)[:, 1]
         return sequences.index[["recording", "person", "start", "end"]].assign(
             probability=probability
         )
 
     def decode_states(self, data: Measured) -> pd.DataFrame:
-        """The dwells, each with its `state`."""
-        (about, model), dwells = self._open("hsmm", data, HSMM.load), scanned(data)
-        if unknown := set(dwells["leg"]) - {*about["legs"], "no phase"}:
-            raise Skip(f"it knows the phases {about['legs']}, and not {sorted(unknown)}")
-        kind = PooledObserver if isinstance(model.emissions, Pooled) else AreaObserver
-        observer = kind(tuple(about["areas"]), tuple(about["legs"]))
-        return dwells.assign(
-            state=Recogniser(observer, model, tuple(about["names"])).decode(dwells)
-        )
+        """The dwells, each with its `state`, judged from its whole recording."""
+        return data.dwells.assign(state=self._fitting(data).decode(data.dwells))
 
-    def cautions(self, name: str) -> list[str]:
-        """What to bear in mind about a saved model's answers."""
-        if self._about(name).get("definitions", 1) == gaze.DEFINITIONS:
-            return []
-        return [
-            "It was trained on other definitions of events and features than today's, so its "
-            "answers may be off. Run its study again to retrain it."
+    def filter_states(self, data: Measured) -> pd.DataFrame:
+        """For each dwell, the probability of each state, judged from the past alone."""
+        return self._fitting(data).filter(data.dwells)
+
+    def monitor(
+        self, like: Recording, areas: Sequence[gaze.Area] = (), classifier: str | None = "logistic"
+    ) -> Monitor:
+        """A monitor for a recording with the screen and units of `like`.
+
+        It follows states if the folder has an HSMM, and risk unless `classifier` is None.
+        """
+        risk = self._classifier(classifier, areas, {like.pupil_unit}) if classifier else None
+        if not (areas and (self.folder / "hsmm.npz").exists()):
+            return Monitor(like, areas, risk, None, SHORTEST_DWELL_S)
+        return Monitor(like, areas, risk, *self._recogniser(areas, {area.name for area in areas}))
+
+    def provenance(self, name: str) -> str:
+        """What a model learned from, in a sentence or two."""
+        about = self._about(name)
+        if source := about.get("learned_from"):
+            said = (
+                f"It learned from {source['people']} {'simulated ' * source['simulated']}people "
+                f"and {source['minutes']:,.0f} minutes, in “{source['title']}”."
+            )
+        else:
+            said = "It does not record whom it learned from: they may have been simulated."
+        if "predicts" in about:
+            said += f" It predicts {about['predicts']}."
+        if name != "hsmm":
+            epochs = getattr(self._open(name, load_classifier)[1].estimator_, "epochs", None)
+            said += f" It was trained for at most {epochs} epochs." if epochs else ""
+        return said
+
+    def cautions(self, name: str, data: Measured | None = None) -> list[str]:
+        """What to bear in mind about a saved model's answers, in general or for these recordings."""
+        about, said = self._about(name), []
+        if about.get("definitions", 1) != gaze.DEFINITIONS:
+            said.append(
+                "It was trained on other definitions of events and features than today's, so its "
+                "answers may be off. Run its study again to retrain it."
+            )
+        if data is None:
+            return said
+        odd: dict[str, list[str]] = defaultdict(list)
+        traits = _traits(data)
+        for trait, (low, high) in about.get("traits", {}).items():
+            values = traits[trait]
+            for recording, value in values[
+                (values < low / UNLIKE) | (values > high * UNLIKE)
+            ].items():
+                odd[str(recording)].append(
+                    f"{TRAITS[trait]} {value:.3g}, for {low:.3g} to {high:.3g}"
+                )
+        if name != "hsmm":
+            scaler, windows = self._open(name, load_classifier)[1], data.windows
+            scaled = (windows[list(gaze.FEATURES)] - scaler.low_) / scaler.range_
+            beyond = ((scaled < 0) | (scaled > 1))[windows["tracked"] >= 0.5]
+            for recording, shares in beyond.groupby(windows["recording"]).mean().iterrows():
+                if shares.max() > MOST_BEYOND:
+                    odd[str(recording)].append(
+                        f"{shares.idxmax()} beyond all that it saw in {shares.max():.0%} of windows"
+                    )
+        return said + [
+            f"{recording} is unlike its training data ({'; '.join(why)}): do not trust its answers."
+            for recording, why in odd.items()
         ]
 
     def _about(self, name: str) -> dict[str, Any]:
@@ -75,15 +144,54 @@ class SavedModels:
         self.folder.mkdir(parents=True, exist_ok=True)
         about["definitions"] = gaze.DEFINITIONS
         about["study_areas"] = sorted(area.name for area in data.study.areas)
+        about["learned_from"] = {
+            "title": data.study.title,
+            "simulated": data.study.simulated,
+            "people": data.by_individual(data.quality)["person"].nunique(),
+            "minutes": round(data.quality["minutes"].sum(), 1),
+        }
+        about["traits"] = _traits(data).agg(["min", "max"]).dropna(axis=1).round(6).to_dict("list")
         (self.folder / f"{name}.json").write_text(json.dumps(about, indent=1), "utf-8")
         return self.folder / f"{name}.npz"
 
-    def _open(self, name: str, data: Measured, load: Any) -> tuple[dict[str, Any], Any]:
+    def _open(self, name: str, load: Any) -> tuple[dict[str, Any], Any]:
         try:
             about = self._about(name)
-            model, areas = load(self.folder / f"{name}.npz"), about["study_areas"]
+            return about | {"study_areas": about["study_areas"]}, load(self.folder / f"{name}.npz")
         except (OSError, ValueError, LookupError, TypeError):
             raise Skip(f"the folder of models has no readable {name}.npz and {name}.json") from None
-        if areas != sorted(area.name for area in data.study.areas):
-            raise Skip(f"it was trained with the areas {areas}; give this study the same")
-        return about, model
+
+    def _classifier(self, name: str, areas: Sequence[gaze.Area], pupils: set[str]) -> Classifier:
+        about, classifier = self._open(name, load_classifier)
+        if about["study_areas"] != sorted(area.name for area in areas):
+            raise Skip(f"it was trained with the areas {about['study_areas']}; give the same")
+        if not pupils <= set(about.get("pupil_units", ())):
+            raise Skip("it was trained on pupil sizes in another unit")
+        return classifier
+
+    def _recogniser(self, areas: Sequence[gaze.Area], seen: set[str]) -> tuple[Recogniser, float]:
+        """The HSMM, if it knows these areas, and its shortest dwell."""
+        about, model = self._open("hsmm", HSMM.load)
+        known = set(about["study_areas"] or about["areas"]) - {gaze.OUTSIDE}
+        drawn = {area.name for area in areas} if about["study_areas"] else set()
+        if drawn != known if drawn else not seen <= {*known, gaze.OUTSIDE}:
+            raise Skip(f"it was trained with the areas {sorted(known)}; give the same")
+        kind = PooledObserver if isinstance(model.emissions, Pooled) else AreaObserver
+        observer = kind(tuple(about["areas"]), tuple(about["legs"]))
+        shortest = about.get("shortest_dwell", SHORTEST_DWELL_S)
+        return Recogniser(observer, model, tuple(about["names"])), shortest
+
+    def _fitting(self, data: Measured) -> Recogniser:
+        dwells = scanned(data)
+        recogniser, shortest = self._recogniser(data.study.areas, set(dwells["area"]))
+        legs = self._about("hsmm")["legs"]
+        if unknown := set(dwells["leg"]) - {*legs, NO_PHASE}:
+            raise Skip(f"it knows the phases {legs}, and not {sorted(unknown)}")
+        if shortest != data.study.choices.shortest_dwell:
+            raise Skip(f"it was trained with choices.shortest_dwell = {shortest}; give the same")
+        return recogniser
+
+
+def _traits(data: Measured) -> pd.DataFrame:
+    fixations = data.events[data.events["kind"] == "fixation"].groupby("recording")["duration"]
+    return data.quality.assign(fixation_s=fixations.median())[list(TRAITS)]

@@ -1,29 +1,42 @@
 """Reading and checking a `study.toml`. Every complaint names the key and the fix."""
 
+import math
 import tomllib
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from glob import glob
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 from aerogaze.gaze import OUTSIDE, Area, parse_areas
+from aerogaze.gaze.dwells import SHORTEST_DWELL_S
+from aerogaze.markov.durations import FAMILIES
 from aerogaze.recordings import InputError, SceneCamera, Screen
 from aerogaze.recordings.cells import tidy
 from aerogaze.recordings.files import decode, naming
-from aerogaze.recordings.plain import patterns
+from aerogaze.recordings.fixations import check_columns
 
 FORMAT = 1
-SHEETS = ("phases", "forgetting", "perception", "reports")
+SHEETS = ("phases", "forgetting", "perception", "reports", "probes", "people")
 FLAT = ("width_px", "height_px", "width_mm", "height_mm", "distance_mm")
 GLASSES = ("width_px", "height_px", "width_deg", "height_deg")
 NUMBER = (int, float)
 TOP_KEYS = {"format": int, "title": str, "simulated": bool, "models": str, "recordings": list}
-TOP_KEYS |= dict.fromkeys(("screen", "areas", "sheets", "tasks"), dict)
+TOP_KEYS |= {"picture": str}
+TOP_KEYS |= dict.fromkeys(("screen", "areas", "sheets", "tasks", "markers", "choices"), dict)
 SOURCE_KEYS = {"file": str, "person": str, "screen": dict, "columns": dict}
+SHEET_KEYS = {"file": str, "offset": NUMBER, "marker": str, "clock": str}
+CHOICE_KEYS = {"states": (int, list), "family": (str, list), "exclude": (str, list)}
+CHOICE_KEYS |= {"shortest_dwell": NUMBER, "least_tracked": NUMBER, "exclude_doubtful": bool}  # type: ignore[dict-item]
+MOST_STATES = 12
 KINDS = {
+    (int, list): "a whole number, or several in [brackets]",
+    (str, list): "text in quotation marks, or several in [brackets]",
+    (str, dict): "text in quotation marks, or a table in { braces }",
     int: "a whole number, without quotation marks",
     NUMBER: "a number, without quotation marks or a unit",
     str: "text in quotation marks",
@@ -43,6 +56,19 @@ class Source:
     screen: Screen | None  # its own, which replaces the file's
     columns: Mapping[str, str]
     study_screen: Screen | None = None  # for a file that states no geometry
+    from_path: bool = False  # its person is named after its file or folder
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What [choices] says. Among several `states` or families, held-out likelihood decides."""
+
+    states: Sequence[int] = (3,)
+    family: Sequence[str] = ("normal",)
+    shortest_dwell: float = SHORTEST_DWELL_S
+    exclude: Sequence[str] = ()
+    least_tracked: float = 0
+    exclude_doubtful: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +83,10 @@ class Study:
     sheets: dict[str, Path]
     tasks: dict[str, list[str]]
     models: Path | None
+    clocks: dict[str, dict[str, Any]] = field(default_factory=dict)  # how each sheet is aligned
+    markers: dict[str, dict[str, str]] = field(default_factory=dict)  # by kind of sheet and value
+    choices: Choices = field(default_factory=Choices)
+    picture: Path | None = None
 
 
 def report_folder(study_file: Path) -> Path:
@@ -101,17 +131,68 @@ def _study(file: Path, settings: dict[str, Any]) -> Study:
         areas = parse_areas({tidy(k): _lower(v) for k, v in settings.get("areas", {}).items()})
     except ValueError as error:
         raise InputError(str(error)) from None
-    named = _checked(settings.get("sheets", {}), "sheets.", dict.fromkeys(SHEETS, str))
-    sheets = {kind: _existing(file, name, f"sheets.{kind}") for kind, name in named.items()}
-    tasks = _tasks(settings.get("tasks", {}), [OUTSIDE, *(area.name for area in areas)])
+    named = _checked(settings.get("sheets", {}), "sheets.", dict.fromkeys(SHEETS, (str, dict)))
+    clocks = {kind: _sheet(entry, f"sheets.{kind}") for kind, entry in named.items()}
+    sheets = {
+        k: _existing(file, clock.pop("file", ""), f"sheets.{k}") for k, clock in clocks.items()
+    }
+    tasks = _tasks(settings.get("tasks", {}), [area.name for area in areas])
     if "reports" in sheets and not tasks:
         raise InputError('tasks: sheets.reports needs a [tasks] table, such as speed = ["B", "D"].')
-    models = _existing(file, settings["models"], "models") if "models" in settings else None
+    models, picture = (
+        _existing(file, settings[name], name) if name in settings else None
+        for name in ("models", "picture")
+    )
+    if picture:
+        with naming("picture"), Image.open(picture) as image:
+            image.verify()
     # A pattern such as *.csv also matches the sheets.
     others = {file.resolve(), *(sheet.resolve() for sheet in sheets.values())}
     gaze_files = [source for path, source in sources.items() if path not in others]
     title, simulated = settings.get("title", file.stem), settings.get("simulated", False)
-    return Study(file, title, simulated, gaze_files, areas, sheets, tasks, models)
+    more = clocks, _markers(settings.get("markers", {})), _choices(settings.get("choices", {}))
+    return Study(file, title, simulated, gaze_files, areas, sheets, tasks, models, *more, picture)
+
+
+def _sheet(entry: Any, where: str) -> dict[str, Any]:
+    entry = _checked({"file": entry} if isinstance(entry, str) else entry, f"{where}.", SHEET_KEYS)
+    if entry.get("clock", "export") != "export" or entry.keys() >= {"clock", "marker"}:
+        raise InputError(f'{where}.clock: give either clock = "export" or a marker.')
+    if not math.isfinite(entry.get("offset", 0)):
+        raise InputError(f"{where}.offset: give the seconds to add to the sheet's times.")
+    return entry
+
+
+def _markers(table: Any) -> dict[str, dict[str, str]]:
+    markers = _checked(table, "markers.", {"phases": dict, "probes": dict, "forgetting": str})
+    if "forgetting" in markers:
+        markers["forgetting"] = {"forgot": markers["forgetting"]}
+    if "probes" in markers:
+        answers = {"correct": str, "wrong": str}
+        markers["probes"] = _checked(markers["probes"], "markers.probes.", answers)
+    for kind, patterns in markers.items():
+        if not patterns or not all(isinstance(text, str) and text for text in patterns.values()):
+            raise InputError(f"markers.{kind}: give each marker's text in quotation marks.")
+    return {kind: {tidy(k): tidy(v) for k, v in own.items()} for kind, own in markers.items()}
+
+
+def _choices(table: Any) -> Choices:
+    given = _checked(table, "choices.", CHOICE_KEYS)
+    for name in given.keys() & {"states", "family", "exclude"}:
+        given[name] = tuple(given[name]) if isinstance(given[name], list) else (given[name],)
+    choices = Choices(**given)
+    counts = [type(n) is int and 2 <= n <= MOST_STATES for n in choices.states]
+    families = [family in FAMILIES for family in choices.family]
+    for name, right, advice in (
+        ("states", counts and all(counts), f"whole numbers from 2 to {MOST_STATES}"),
+        ("family", families and all(families), f"one or more of {list(FAMILIES)}"),
+        ("exclude", all(isinstance(n, str) and n for n in choices.exclude), "names in quotes"),
+        ("shortest_dwell", 0 <= choices.shortest_dwell <= 5, "seconds, from 0 to 5"),
+        ("least_tracked", 0 <= choices.least_tracked <= 1, "a share, from 0 to 1"),
+    ):
+        if not right:
+            raise InputError(f"choices.{name}: give {advice}.")
+    return choices
 
 
 def _lower(table: Any) -> Any:
@@ -167,7 +248,7 @@ def _sources(file: Path, entry: Any, where: str, shared_screen: Any) -> list[Sou
     screen = _screen(entry.get("screen", {}), f"{where}.screen")
     columns = _lower(entry.get("columns", {}))
     with naming(f"{where}.columns"):
-        patterns(columns)
+        check_columns(columns)
     names = [entry["file"]]
     if "*" in entry["file"]:
         # Only the star is special: brackets are common in file names.
@@ -181,7 +262,8 @@ def _sources(file: Path, entry: Any, where: str, shared_screen: Any) -> list[Sou
         path = _outside_report(file, name, f"{where}.file")
         person = entry.get("person", "").replace("{folder}", path.parent.name)
         person = tidy(person.replace("{file}", stem(path.name)))
-        sources.append(Source(path, tidy(Path(name).as_posix()), person, screen, columns, shared))
+        shown, from_path = tidy(Path(name).as_posix()), "{" in entry.get("person", "")
+        sources.append(Source(path, shown, person, screen, columns, shared, from_path))
     return sources
 
 
@@ -216,6 +298,6 @@ def _tasks(table: Mapping[str, Any], areas: list[str]) -> dict[str, list[str]]:
         if not (isinstance(needs, list) and needs and all(isinstance(n, str) for n in needs)):
             raise InputError(f'tasks.{task}: list the areas that it needs, such as ["B", "D"].')
         for need in needs:
-            if tidy(need) not in areas:
+            if areas and tidy(need) not in (OUTSIDE, *areas):
                 raise InputError(f"tasks.{task}: {need!r} is not an area. {suggest(need, areas)}")
     return {tidy(task): [tidy(need) for need in needs] for task, needs in table.items()}

@@ -1,60 +1,155 @@
-"""Sheets typed by the experimenter: phases, forgetting, perception labels and spoken reports."""
+"""Sheets typed by the experimenter. Each column is used, refused, or listed as unused."""
 
+import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from aerogaze.recordings import InputError
-from aerogaze.recordings.cells import PER_SECOND, TIME_UNITS, unit_named
+from aerogaze.recordings.cells import NO, YES, key
 from aerogaze.recordings.files import naming, texts_in
-from aerogaze.recordings.tables import find_table
-from aerogaze.study.own.settings import Study, stem, suggest
+from aerogaze.recordings.spans import SPANS, UNIT, in_seconds
+from aerogaze.recordings.tables import Table, find_table
+from aerogaze.study.own.settings import Study, suggest
 from aerogaze.study.perception import STATES
 
-_UNIT = f"(time)?(in)?({'|'.join(TIME_UNITS.values())})?"
-TIMES = {"onset": f"(onset|start|time){_UNIT}", "offset": f"(offset|end){_UNIT}"}
+TIMES = SPANS | {"onset": f"{SPANS['onset']}|time(stamp)?{UNIT}", "sync": f"sync{UNIT}"}
 WHOSE = {"recording": "recording|file", "person": "(person|participant|subject)(id|name)?"}
-VALUES = {"phases": "phase|leg", "perception": "label|perception|level", "reports": "task"}
+VALUES = {
+    "phases": "phase|leg|condition",
+    "perception": "label|perception|level",
+    "reports": "task",
+    "people": "group",
+}
+RIGHT, WRONG = (
+    "correct|right|hit|remembered|pass",
+    "wrong|incorrect|error|miss(ed)?|forgot(ten)?|fail",
+)
+# The names that a column of outcomes may have, and the cells that mean right and wrong in it.
+OUTCOMES = {
+    f"(is|was)?({RIGHT}|accuracy)": (f"1|{YES}|{RIGHT}", f"0|{NO}|{WRONG}"),
+    f"(is|was)?({WRONG}|forgetting)": (f"0|{NO}|{RIGHT}", f"1|{YES}|{WRONG}"),
+    "answer|response|result|outcome": (RIGHT, WRONG),
+}
+REMARKS = "comments?|notes?|remarks?"
 
 
-def read_sheet(study: Study, kind: str) -> pd.DataFrame:
-    """`recording`, `person`, `onset` and `offset` (s) and `value`, indexed by line."""
+def read_sheet(study: Study, kind: str) -> tuple[pd.DataFrame, list[str]]:
+    """`recording`, `person`, `onset` and `offset` (s), and `value` or `correct`; and notes.
+
+    The rows are indexed by line. A sheet of people has no times.
+    """
     path, value = study.sheets[kind], {"value": VALUES[kind]} if kind in VALUES else {}
-    needs = ["recording or person", "onset", *(v.split("|")[0] for v in value.values())]
+    times = {} if kind == "people" else TIMES
+    needs = {"recording or person": "|".join(WHOSE.values())}
+    needs |= {"onset": times["onset"]} if times else {}
+    needs |= {pattern.split("|")[0]: pattern for pattern in value.values()}
     with naming(path):
         table = find_table(
             texts_in(path),
-            lambda t: t.has(TIMES["onset"], "|".join(WHOSE.values()), *value.values()),
-            f"a sheet of {kind} needs the columns {needs}.",
+            lambda t: t.has(*needs.values()),
+            f"a sheet of {kind} needs the columns {list(needs)}.",
         )
-        rows = table.read(
-            TIMES, WHOSE | value | {f"{t} typed": TIMES[t] for t in TIMES}, sheet=True
-        )
-        rows = rows.astype({column: str for column in rows if column not in TIMES})
-        for time, pattern in TIMES.items():
-            for name in table.find(pattern):
-                rows[time] = rows[time] / PER_SECOND[unit_named(name, TIME_UNITS) or "s"]
-        never = (rows["onset typed"].str.lower() == "none") & (kind == "forgetting")
-        timeless = ~(rows["onset"].between(0, np.inf, "left") | never)
-        _refuse(rows["onset typed"], timeless, "is no onset. Give seconds from the first sample.")
-        backward = ~(rows["offset"] >= rows["onset"]) & (rows["offset typed"] != "")
-        _refuse(rows["offset typed"], backward, "is no offset. Give seconds, after the onset.")
-        if kind == "phases":
-            _refuse(rows["value"], rows["value"] == "", "is no phase. Name it.")
-            rows["value"] = _spelled_as(rows["value"], rows["value"].value_counts().index[::-1])
+        value = {role: table.first_of(*names.split("|")) for role, names in value.items()}
+        roles = WHOSE | value | times
+        spare = list(dict.fromkeys(table.other_than(*roles.values())))
+        single = [name for name in spare if len(table.find(re.escape(key(name)))) == 1]
+        others = {f"column {name}": re.escape(key(name)) for name in single}
+        typed = table.read({}, roles | others, sheet=True).astype(str)
+        extra = typed[list(others)].set_axis(single, axis=1)
+        rows = _filled_down(typed[[*WHOSE, *value]])
+        if times:
+            rows = rows.join(_times(table, typed, kind, study.clocks.get(kind, {})))
+        if kind in ("probes", "forgetting") and (outcomes := _outcomes(extra, rows, kind)):
+            rows["correct"] = outcomes[1]
+            spare.remove(outcomes[0])
+        elif times:
+            _refuse_meaningful(extra, kind, has_ends=rows["offset"].notna().any())
+        if kind in ("phases", "people"):
+            _refuse(rows["value"], rows["value"] == "", f"is no {list(needs)[-1]}. Name it.")
+            rows["value"] = one_spelling(rows["value"])
         elif value:
-            rows["value"] = _spelled_as(
-                rows["value"], STATES if kind == "perception" else study.tasks
+            choices = STATES if kind == "perception" else study.tasks
+            rows["value"] = _spelled_as(rows["value"], choices)
+    if kind not in ("phases", "perception"):
+        spare += table.find(f"{TIMES['offset']}|{TIMES['duration']}") if times else []
+    return rows, [*table.notes, *[f"These columns are not used: {spare}."] * bool(spare)]
+
+
+def _filled_down(rows: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet's merged cells leave a name on its first row only."""
+    named = rows.mask(rows == "")
+    person = named["person"].ffill().fillna("")
+    person = person.mask(named["recording"].notna() & named["person"].isna(), "")
+    block = (
+        named["person"].notna() & (named["person"] != named["person"].ffill().shift())
+    ).cumsum()
+    return rows.assign(
+        person=person, recording=named["recording"].groupby(block).ffill().fillna("")
+    )
+
+
+def _times(table: Table, typed: pd.DataFrame, kind: str, clock: dict) -> pd.DataFrame:
+    times = in_seconds(table, typed, TIMES)
+    never = (typed["onset"].str.lower() == "none") & (kind == "forgetting")
+    timeless = times["onset"].isna() & ~never
+    _refuse(typed["onset"], timeless, "is no onset. Give seconds from the first sample.")
+    for role in ("offset", "duration"):
+        _refuse(typed[role], times[role].isna() & (typed[role] != ""), f"is no {role}.")
+    if times["sync"].notna().any() and "marker" not in clock:
+        raise InputError(f'Its column sync needs {kind} = {{ file = "...", marker = "..." }}.')
+    return times[["onset", "offset", *["sync"] * ("marker" in clock)]]
+
+
+def _outcomes(extra: pd.DataFrame, rows: pd.DataFrame, kind: str) -> tuple[str, pd.Series] | None:
+    """The column that says which answers were right, and what it says."""
+    for number, (pattern, meanings) in enumerate(OUTCOMES.items()):
+        for name in (name for name in extra if re.fullmatch(pattern, key(str(name)))):
+            words = extra[name].str.replace(r"[.,]0+$", "", regex=True)
+            words = words.where(words.str.contains(r"\d"), words.map(key))
+            right, wrong = (words.str.fullmatch(meaning) for meaning in meanings)
+            if number < 2 or (right | wrong).any():
+                unclear = ~(right | wrong) & rows["onset"].notna()
+                _refuse(extra[name], unclear, f"under {name!r} is unclear. Write correct or wrong.")
+                return str(name), right
+    if kind == "probes":
+        raise InputError("A sheet of probes needs a column called correct, with yes or no.")
+    return None
+
+
+def _refuse_meaningful(extra: pd.DataFrame, kind: str, has_ends: bool) -> None:
+    """Stop at an unknown column that may say which rows count, or how long they last."""
+    events = kind in ("forgetting", "probes")
+    for name in (name for name in map(str, extra) if not re.fullmatch(REMARKS, key(name))):
+        words = extra[name].map(key)
+        flags = f"|0|1|{YES}|{NO}|{RIGHT}|{WRONG}"
+        selects = re.search("valid|clude|^use|keep|skip|ignore|discard", key(name))
+        if (events or selects) and words.str.fullmatch(flags).all() and words.nunique() > 1:
+            advice = (
+                "Call it correct or forgot if it holds answers. Else delete" if events else "Delete"
             )
-    return rows.drop(columns=[f"{time} typed" for time in TIMES])
+            raise InputError(
+                f"The column {name!r} may say which rows count. {advice} the rows that do not, "
+                "and call it note."
+            )
+        lasts = re.search(r"(?<![a-z])(offset|end|stop|finish|until|dur|length)", name.lower())
+        if lasts and not (events or has_ends) and words.str.contains(r"\d").any():
+            raise InputError(
+                f"The column {name!r} may say how long a row lasts. Call it offset or duration, "
+                "with its unit if that is not seconds, or else note."
+            )
 
 
 def _refuse(cells: pd.Series, wrong: pd.Series, advice: str) -> None:
     if wrong.any():
         raise InputError(f"Line {wrong.idxmax()}: {cells[wrong].iloc[0]!r} {advice}")
+
+
+def one_spelling(cells: pd.Series) -> pd.Series:
+    """Each cell in the commonest of its spellings."""
+    return _spelled_as(cells, cells.value_counts().index[::-1])
 
 
 def _spelled_as(cells: pd.Series, choices: Collection[str]) -> pd.Series:
@@ -63,66 +158,8 @@ def _spelled_as(cells: pd.Series, choices: Collection[str]) -> pd.Series:
     def plain(text: str) -> str:
         return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
 
-    spelled = cells.map(plain).map({plain(choice): choice for choice in choices})
+    known = {plain(choice): choice for choice in choices}
+    spelled = cells.map({cell: known.get(plain(cell), np.nan) for cell in cells.unique()})
     for cell in cells[spelled.isna()]:
         _refuse(cells, spelled.isna(), f"is not known. {suggest(cell, choices)}")
     return spelled
-
-
-def match_recordings(
-    rows: pd.DataFrame, recordings: pd.DataFrame, lenient: bool
-) -> tuple[pd.DataFrame, list[str]]:
-    """The rows with the full name of their `recording`, and notes on those left out.
-
-    `recordings` is indexed by name, and has `person` and `minutes`. A name that fits none is an
-    error unless `lenient`, which is for when it may belong to a file that could not be read.
-    """
-    by_name, by_person = defaultdict(set), defaultdict(set)
-    for name, person in zip(recordings.index, recordings["person"], strict=True):
-        file, mark, trial = name.partition("#")
-        shorter = (file, file.rpartition("/")[2], stem(file))
-        for alias in (*shorter, *(start + mark + trial for start in shorter), trial):
-            by_name[alias.casefold()].add(name)
-        by_person[person.casefold()].add(name)
-    everything = by_name[""] = by_person[""] = set(recordings.index)
-    found, notes = {}, []
-    for line, name, person in rows[["recording", "person"]].drop_duplicates().itertuples():
-        fits = by_name.get(name.casefold(), set()) & by_person.get(person.casefold(), set())
-        whose = " of ".join(repr(text) for text in (name, person) if text) or "An unnamed row"
-        if len(fits) > 1:
-            raise InputError(
-                f"Line {line}: {whose} fits {len(fits)} recordings. Say which in a column called "
-                f"recording, such as {min(fits)!r}."
-            )
-        if fits:
-            found[name, person] = min(fits)
-        elif lenient:
-            notes.append(f"The rows for {whose} fit no recording that was read, and are left out.")
-        else:
-            known = sorted(everything if name else set(recordings["person"]))
-            raise InputError(
-                f"Line {line}: {whose} fits no recording. {suggest(name or person, known)}"
-            )
-    names = [found.get(pair) for pair in zip(rows["recording"], rows["person"], strict=True)]
-    rows = (
-        rows.assign(recording=np.array(names, object))
-        .dropna(subset="recording")
-        .drop(columns="person")
-    )
-    late = rows["onset"] > 60 * rows["recording"].map(recordings["minutes"])
-    if late.sum() > len(rows) / 2:
-        advice = "is after its recording's end, like most. Give seconds from the first sample."
-        _refuse(rows["onset"].map("{:g}".format), late, advice)
-    if late.any():
-        notes.append(f"Lines {list(rows.index[late])[:12]} begin after their recording ends.")
-    return rows.sort_values("onset", kind="stable"), notes
-
-
-def value_during(dwells: pd.DataFrame, spans: pd.DataFrame) -> pd.Series:
-    """The `value` of the last span begun at each dwell's onset, unless its `offset` has passed."""
-    values = pd.Series(None, dwells.index, dtype=object)
-    rows_of = dwells.groupby("recording").groups
-    for name, onset, offset, value in spans[["recording", "onset", "offset", "value"]].to_numpy():
-        own = dwells["onset"][rows_of.get(name, [])]
-        values[own.index[(own >= onset) & ~(own >= offset)]] = value
-    return values

@@ -1,0 +1,143 @@
+"""The tables of an experiment: each person's measures, and what differs between them."""
+
+import numpy as np
+import pandas as pd
+
+from aerogaze import gaze
+from aerogaze.evaluation.groups import COLUMNS, FEWEST_IN_A_GROUP, adjusted, differences
+from aerogaze.mining.rules import support_of
+from aerogaze.study import scanning
+from aerogaze.study.own.measuring import Measured
+from aerogaze.study.own.output import Skip
+from aerogaze.study.own.timeline import NO_PHASE, value_during
+from aerogaze.study.perception import Recogniser
+
+KEYS = ["person", "leg"]
+ENTROPIES = ["stationary_entropy", "transition_entropy"]
+FEWEST_FOR_ENTROPY, MOST_BLOCKS = 20, 8
+STALEST_S = 10  # a probe with no dwell this shortly before it has no state
+
+
+def people_table(data: Measured, states: pd.Series | None = None) -> pd.DataFrame:
+    """A row for each `person` and `phase`, with any `group`, and a column for each measure.
+
+    `states` is each dwell's. Entropy rises with the number of dwells, so the `_matched` ones are
+    means over blocks of one length.
+    """
+    parts = []
+    if len(data.dwells):
+        dwells = data.by_individual(data.dwells)
+        cells = dwells.groupby(KEYS)
+        length = dwells["duration"].groupby((~dwells["continued"]).cumsum()).transform("sum")
+        begun = dwells.assign(duration=length)[~dwells["continued"]]
+        sizes = cells.size()
+        block = sizes[sizes >= max(FEWEST_FOR_ENTROPY, sizes.median() / 4)].min()
+        parts += [
+            cells["duration"].agg(dwells="size", seconds="sum"),
+            gaze.dwell_shares(dwells, KEYS).add_prefix("share_"),
+            begun.groupby(KEYS)["duration"].mean().rename("mean_dwell"),
+            begun.pivot_table("duration", KEYS, "area").add_prefix("mean_dwell_"),
+            cells.apply(gaze.entropies),
+            cells.apply(_matched_entropies, block).add_suffix("_matched"),
+        ]
+        if states is not None:
+            occupied = gaze.dwell_shares(dwells.assign(area=states), KEYS)
+            parts.append(occupied.add_prefix("occupancy_"))
+    if len(data.windows):
+        windows = data.by_individual(data.windows[data.windows["tracked"] >= 0.5]).assign(leg="all")
+        if "phases" in data.sheets:
+            first, last = (
+                value_during(windows.assign(onset=time), data.sheets["phases"]).fillna(NO_PHASE)
+                for time in (windows["start"], windows["end"] - 1e-3)
+            )
+            windows = windows.assign(leg=first)[first == last]
+        parts.append(windows.groupby(KEYS)[list(gaze.FEATURES)].mean())
+    if not parts:
+        raise Skip("there are neither dwells nor windows")
+    table = pd.concat(parts, axis=1).reset_index()
+    order = (
+        [*data.sheets["phases"]["value"].unique(), NO_PHASE] if "phases" in data.sheets else ["all"]
+    )
+    table = table.iloc[np.lexsort((table["leg"].map(order.index), table["person"]))]
+    table.insert(1, "group", table["person"].map(data.groups).fillna(""))
+    return table.rename(columns={"leg": "phase"}).reset_index(drop=True)
+
+
+def _matched_entropies(dwells: pd.DataFrame, block: float) -> pd.Series:
+    if not len(dwells) >= block:
+        return pd.Series(np.nan, ENTROPIES)
+    count = min(int(np.ceil(len(dwells) / block)), MOST_BLOCKS)
+    starts = np.linspace(0, len(dwells) - block, count).astype(int)
+    return pd.DataFrame(gaze.entropies(dwells.iloc[at : at + int(block)]) for at in starts).mean()
+
+
+def states_at_probes(data: Measured, recogniser: Recogniser) -> pd.DataFrame:
+    """Each probe, with the `state` and the chance of each, from the dwells that ended before it."""
+    if "probes" not in data.sheets:
+        raise Skip("the study has no probes")
+    beliefs = recogniser.filter(data.dwells)
+    known = beliefs.add_prefix("p_").assign(
+        state=beliefs.idxmax(axis=1), **data.dwells[["recording", "person", "offset"]]
+    )
+    probes = data.sheets["probes"][["recording", "onset", "correct"]].astype({"recording": str})
+    found = pd.merge_asof(
+        probes,
+        known.astype({"recording": str}).sort_values("offset"),
+        left_on="onset",
+        right_on="offset",
+        by="recording",
+        tolerance=STALEST_S,
+    )
+    if found["state"].isna().all():
+        raise Skip("no probe comes soon after a dwell")
+    return found.dropna(subset="state").drop(columns="offset")
+
+
+def telling_patterns(data: Measured, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scan patterns that most set each group or phase apart, and their tests.
+
+    Half of the people pick them. The others give each its own lift, and the tests.
+    """
+    steps = scanning.stretches(data.by_individual(data.dwells))
+    steps = steps[steps["leg"] != NO_PHASE]
+    people = pd.Series(sorted(steps["person"].unique())).sample(frac=1, random_state=seed)
+    picking = people[people.groupby(people.map(data.groups).fillna("")).cumcount() % 2 == 1]
+    picks, found = steps["person"].isin(picking), []
+    for kind, sets in {"group": steps["person"].map(data.groups), "phase": steps["leg"]}.items():
+        sides = steps.assign(leg=sets).dropna(subset="leg")
+        known, new = (sides[mask[sides.index]] for mask in (picks, ~picks))
+        if known["leg"].nunique() > 1 and len(new) and not data.unnamed:
+            rules = scanning.telling_rules(known)
+            if len(rules):
+                found.append(scanning.held_out_lift(rules, new, seed).assign(kind=kind))
+    if not found:
+        raise Skip("that needs two groups or phases with recurring patterns, in named people")
+    patterns = pd.concat(found, ignore_index=True).rename(columns={"leg": "typical_of"})
+    distinct = list(patterns["pattern"].unique())
+    supports = {key: support_of(own, distinct) for key, own in steps[~picks].groupby(KEYS)}
+    names = [f"pattern {' → '.join(pattern)}" for pattern in distinct]
+    values = pd.DataFrame(supports.values(), pd.MultiIndex.from_tuples(supports), names)
+    patterns["pattern"] = patterns["pattern"].map(" → ".join)
+    return patterns.drop(columns=["length", "confidence"]), differences(values, data.groups)
+
+
+def comparisons(
+    data: Measured,
+    people: pd.DataFrame,
+    probes: pd.DataFrame | None = None,
+    more: pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """Every test of a `people_table`, of `states_at_probes` and `more`, corrected as one family."""
+    if data.unnamed:
+        raise Skip(f"people cannot be counted until {min(data.unnamed)} has a person")
+    values = people[people["phase"] != NO_PHASE].set_index(["person", "phase"])
+    values = values.drop(columns=["group", "dwells", "seconds", *ENTROPIES], errors="ignore")
+    tests = [differences(values.rename(columns=lambda c: c.removesuffix("_matched")), data.groups)]
+    if probes is not None:
+        answer = probes["correct"].map({True: "right", False: "wrong"})
+        chances = probes.filter(regex="^p_").groupby([data.by_individual(probes)["person"], answer])
+        tests.append(differences(chances.mean().sort_index(level=1)))
+    found = [table for table in (*tests, more) if table is not None and len(table)]
+    if not found:
+        raise Skip(f"that needs two groups of {FEWEST_IN_A_GROUP} people, or as many in two phases")
+    return adjusted(pd.concat(found)[COLUMNS])

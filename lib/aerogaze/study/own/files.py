@@ -1,0 +1,221 @@
+"""Measuring one file of a study, which may hold many recordings."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from aerogaze import gaze
+from aerogaze.gaze.areas import locate
+from aerogaze.gaze.clock import sampling_step
+from aerogaze.gaze.features import WINDOW_S, features_at, window_starts
+from aerogaze.recordings import (
+    Fixations,
+    InputError,
+    NotSamples,
+    Recording,
+    Screen,
+    problems,
+    read,
+    read_fixations,
+)
+from aerogaze.recordings.summary import LONGEST_STEP_S
+from aerogaze.study.own.settings import Source
+
+SLOWEST_RATE_HZ = 20
+LONGEST_GAP_S = 0.5  # between fixations: a longer one is more than a saccade or a blink
+
+
+@dataclass
+class MeasuredFile:
+    """The `tables` of events, windows and looks, and by recording, all else that was found."""
+
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    quality: dict[str, dict] = field(default_factory=dict)
+    markers: dict[str, tuple] = field(default_factory=dict)
+    screens: dict[str, Screen] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(
+        self, name: str, one: Recording | Fixations, notes: Sequence[str], **row: object
+    ) -> None:
+        facts = {"exported": one.person, "format": one.format, "clock_start": one.clock_start}
+        self.quality[name], self.markers[name], self.notes[name] = (
+            facts | row,
+            one.messages,
+            [*notes],
+        )
+
+
+def measure_file(
+    source: Source, areas: Sequence[gaze.Area], digests: Sequence[str], **steps: Callable
+) -> MeasuredFile:
+    """A failure is noted, not raised. `digests` are for a cache, to tell when the file changes."""
+    found = MeasuredFile()
+    try:
+        recordings, tables = _read(source, bool(areas))
+    except InputError as error:
+        found.failures[source.name] = str(error).partition(f"{source.path}")[2].lstrip(": ")
+        return found
+    folder = source.name if source.path.is_dir() else source.name.rpartition("/")[0]
+    prefix, measured, looks = f"{folder}/" * bool(folder), {}, {}
+    for recording in recordings:
+        name = prefix + recording.name
+        try:
+            measured[name] = _measure(_with_screen(recording, source), name, areas, found, **steps)
+        except ValueError as error:
+            found.failures[name] = str(error)
+    if measured:
+        events = _stack({name: one.events for name, one in measured.items()})
+        found.tables = {"events": events, "windows": _windows(measured)}
+        if areas:
+            found.tables["looks"] = events[events["kind"] == "fixation"]
+    for table in tables:
+        name = prefix + table.name
+        if name in measured:
+            found.notes[name].append("Its dwells are from its own fixations and AOI hits.")
+        elif name not in found.failures:
+            _describe(table, name, found)
+        if name in found.quality:
+            looks[name] = table.looks
+    if looks:
+        screen = source.screen or source.study_screen
+        try:
+            found.tables["looks"] = _placed(_stack(looks), tables[0].gaze_unit, areas, screen)
+        except InputError as error:
+            return MeasuredFile(failures={source.name: str(error)})
+        if not measured:
+            found.tables["events"] = found.tables["looks"].drop(
+                columns=["phase", "group"], errors="ignore"
+            )
+            found.screens = dict.fromkeys(looks, screen) if screen else {}
+    return found
+
+
+def _read(source: Source, has_areas: bool) -> tuple[list[Recording], list[Fixations]]:
+    """A file's samples or its fixations. Pro Lab's has both, and [areas] overrule its AOI hits."""
+    try:
+        recordings = read(source.path, source.screen, source.columns)
+    except NotSamples:
+        return [], read_fixations(source.path, source.columns)
+    if recordings[0].format == "tobii_pro_lab" and not has_areas:
+        with suppress(InputError):
+            hits = read_fixations(source.path)
+            return recordings if source.screen or source.study_screen else [], hits
+    return recordings, []
+
+
+def _stack(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    stacked = pd.concat(tables.values(), ignore_index=True)
+    stacked.insert(0, "recording", np.repeat(list(tables), list(map(len, tables.values()))))
+    return stacked
+
+
+def _with_screen(recording: Recording, source: Source) -> Recording:
+    """The study's [screen] only fills in for a recording that has no geometry."""
+    if recording.screen is None:
+        return replace(recording, screen=source.study_screen)
+    if source.screen or source.study_screen in (None, recording.screen):
+        return recording
+    note = "Its own geometry is used, not [screen]. To replace it, give this file a screen."
+    return replace(recording, notes=(*recording.notes, note))
+
+
+def _measure(
+    recording: Recording,
+    name: str,
+    areas: Sequence[gaze.Area],
+    found: MeasuredFile,
+    **steps: Callable,
+) -> gaze.Measurement:
+    screen, gaps = recording.screen, np.diff(recording.samples["time"].to_numpy())
+    if screen is None:
+        raise InputError("The file lacks the screen's geometry. Add [screen] to the study file.")
+    if recording.resolution not in (None, (screen.width_px, screen.height_px)):
+        raise InputError(
+            f"It was recorded at {recording.resolution} px. Set screen.width_px and "
+            "screen.height_px to that, or give this file a screen of its own."
+        )
+    if recording.time_restarts:
+        raise InputError("Its rows are not in order of time. Sort them, or export the trial too.")
+    if np.isnan(recording.samples["x"].to_numpy()).all():
+        raise InputError("All of its gaze is lost.")
+    sampled = gaps[gaps <= LONGEST_STEP_S + 1e-9]
+    if not sampled.any() or sampled.mean() > 1 / SLOWEST_RATE_HZ + 1e-9:
+        raise InputError(
+            f"It has under {SLOWEST_RATE_HZ} samples a second. Export raw samples, or if its rows "
+            'are fixations, name their column of times in `columns`: onset = "time".'
+        )
+    measured = gaze.measure(recording, areas, **steps)
+    samples, kinds = measured.samples, measured.events["kind"].to_numpy()
+    doubts = gaze.doubts(recording, samples, measured.events)
+    has_pupil = not np.isnan(recording.samples["pupil"].to_numpy()).all()
+    found.screens[name] = screen
+    found.add(
+        name,
+        recording,
+        [*problems(recording), *doubts],
+        pupil_unit=recording.pupil_unit if has_pupil else "none",
+        **gaze.quality(recording, samples),
+        **{f"{kind}s": (kinds == kind).sum() for kind in ("fixation", "saccade", "blink")},
+        doubts=" ".join(doubts),
+        ends=samples["time"].iloc[-1],
+    )
+    return measured
+
+
+def _windows(measured: dict[str, gaze.Measurement]) -> pd.DataFrame:
+    """Laid end to end, many short recordings take no longer than one long one."""
+    first = next(iter(measured.values()))
+    if len(measured) == 1 or first.features is not gaze.window_features:
+        return _stack({name: one.windows() for name, one in measured.items()})
+    times = [one.samples["time"].to_numpy() for one in measured.values()]
+    shifts = np.cumsum([0, *(np.ceil(time[-1] + WINDOW_S) for time in times[:-1])])
+    samples = pd.concat(one.samples[["time", "pupil", "status"]] for one in measured.values())
+    samples["time"] += shifts.repeat(list(map(len, times)))
+    events = pd.concat([one.events for one in measured.values()], ignore_index=True)
+    moved = shifts.repeat([len(one.events) for one in measured.values()])
+    events = events.assign(onset=events["onset"] + moved, offset=events["offset"] + moved)
+    starts = list(map(window_starts, times))
+    whose = np.arange(len(starts)).repeat(list(map(len, starts)))
+    start, shift = np.concatenate(starts), shifts[whose]
+    step, screen = np.array(list(map(sampling_step, times)))[whose], first.recording.screen
+    assert screen
+    windows = features_at(samples, events, screen, start + shift, step)
+    windows.insert(0, "recording", np.array(list(measured))[whose])
+    return windows.assign(start=start, end=start + WINDOW_S, ready=windows["ready"] - shift)
+
+
+def _describe(table: Fixations, name: str, found: MeasuredFile) -> None:
+    onset, offset = table.looks["onset"].to_numpy(), table.looks["offset"].to_numpy()
+    gaps, seconds = onset[1:] - offset[:-1], offset.max() - onset[0]
+    found.add(
+        name,
+        table,
+        [*table.notes, "It has no samples: no saccades, blinks, features or forgetting models."],
+        pupil_unit="none",
+        minutes=seconds / 60,
+        tracked=1 - gaps[gaps > LONGEST_GAP_S].sum() / seconds,
+        fixations=len(onset),
+        doubts="",
+        ends=offset.max(),
+    )
+
+
+def _placed(
+    looks: pd.DataFrame, unit: str, areas: Sequence[gaze.Area], screen: Screen | None
+) -> pd.DataFrame:
+    """Fixations as events, in degrees if the screen is known. [areas] serve if they name none."""
+    x, y = looks["x"].to_numpy(), looks["y"].to_numpy()
+    if unit == "norm" and screen:
+        x, y = x * screen.width_px, y * screen.height_px
+    if areas and (looks["area"] == "").all():
+        if unit == "norm" and not screen:
+            raise InputError("It has fractions of a screen, and [areas] are pixels. Add [screen].")
+        looks = looks.assign(area=locate(x, y, areas))
+    across, down = screen.to_degrees(x, y) if screen else (np.nan, np.nan)
+    area = looks["area"].fillna("").replace("", gaze.OUTSIDE)
+    return looks.assign(kind="fixation", area=area, x=across, y=down, amplitude=np.nan)
