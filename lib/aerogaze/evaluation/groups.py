@@ -17,7 +17,7 @@ def differences(values: pd.DataFrame, groups: Mapping[str, str] = {}) -> pd.Data
     """Every contrast of every measure (a column). `values` is indexed by person and condition.
 
     Conditions are compared by paired t tests, and `groups` (by person) by Welch's: overall, in each
-    condition, and in their change between two. `effect_size` is Hedges' g, of the changes if paired.
+    condition, and in their change between two. `effect_size` is Hedges' g.
     """
     names = values.index.unique(1)
     each = {name: values.xs(name, level=1) for name in names}
@@ -68,7 +68,7 @@ def _tests(contrast: str, *sides: pd.DataFrame) -> Iterator[tuple]:
 
 
 def adjusted(tests: pd.DataFrame) -> pd.DataFrame:
-    """With Holm's `p_adjusted`: if nothing differs, any falls under 0.05 in at most 5% of studies."""
+    """With Holm's `p_adjusted`. If nothing differs, 5% of studies at most have any under 0.05."""
     tests = tests.reset_index(drop=True)
     holm = multipletests(tests["p"].to_numpy(float), method="holm")[1] if len(tests) else np.nan
     tests.insert(COLUMNS.index("p") + 1, "p_adjusted", holm)

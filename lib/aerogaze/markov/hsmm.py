@@ -300,7 +300,7 @@ class HSMM:
 
 
 class Filter:
-    """`HSMM.filter` for a sequence that comes in parts. It keeps only the longest segment's steps."""
+    """`HSMM.filter` for a sequence that comes in parts. It keeps one longest segment."""
 
     def __init__(self, model: HSMM) -> None:
         self.model = model

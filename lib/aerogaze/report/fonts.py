@@ -9,7 +9,7 @@ from matplotlib import font_manager
 
 
 def find_fonts(names: Iterable[object]) -> str:
-    """Let figures use whichever installed fonts these names need. Returns the letters still lacking."""
+    """Let figures use the installed fonts that these names need. Returns the letters lacking."""
     families = list(plt.rcParams["font.family"])
     missing = {letter for name in names for letter in str(name) if letter.isprintable()}
     usual = font_manager.findfont(font_manager.FontProperties())

@@ -1,13 +1,14 @@
 """The study's analyses on your own recordings, as a `study.toml` describes them."""
 
+from aerogaze.study.forgetting import train_on_all
 from aerogaze.study.own.analysis import (
+    audit,
     compare_classifiers,
     compare_recognisers,
     fit_states,
     forgetting_sequences,
     rule_base,
     scanned,
-    train_on_all,
 )
 from aerogaze.study.own.comparing import (
     comparisons,
@@ -30,6 +31,7 @@ __all__ = [
     "Skip",
     "Skipped",
     "Study",
+    "audit",
     "compare_classifiers",
     "compare_recognisers",
     "comparisons",

@@ -11,6 +11,7 @@ from aerogaze.classifiers import Classifier
 from aerogaze.evaluation import Estimate, make_folds, person_folds
 from aerogaze.gaze.features import OVERLAP_S, WINDOW_S
 from aerogaze.study import forgetting, perception, scanning
+from aerogaze.study.forgetting.auditing import DESIGNS
 from aerogaze.study.own.measuring import Measured
 from aerogaze.study.own.output import Skip
 from aerogaze.study.perception import real
@@ -170,6 +171,15 @@ def compare_classifiers(
     return forgetting.cross_validate(run, sequences, models, [protocol], n_folds).predictions
 
 
-def train_on_all(run: Run, sequences: gaze.Sequences, model: Classifier) -> Classifier:
-    """A model fitted to every sequence, for use on new recordings."""
-    return run.cached(Classifier.fit, model, sequences.values, sequences.index["label"].to_numpy())
+def audit(run: Run, data: Measured) -> pd.DataFrame:
+    """`forgetting.audit` of the study's events or wrong answers, under each of its label rules."""
+    sheet = data.sheets.get("probes", data.sheets.get("forgetting"))
+    if sheet is None or data.windows.empty:
+        raise Skip("that needs raw samples, and forgetting events or probes")
+    windows = data.by_individual(data.windows[data.windows["recording"].isin(sheet["recording"])])
+    events = sheet[~sheet["correct"]] if "probes" in data.sheets else sheet
+    designs = [design for design in DESIGNS if design[1:3] == DESIGNS[0][1:3]]
+    found = forgetting.audit(run, windows, events, designs=designs)
+    if found.empty:
+        raise Skip("there are too few events")
+    return found

@@ -26,9 +26,9 @@ def methods_paragraph(
     sizes = [f"{n} {group}" for group, n in people.map(data.groups).value_counts().items()]
     said = [
         f"We analysed {len(quality)} {'simulated ' * data.study.simulated}recordings of "
-        f"{len(people)} people{f' ({listed(sizes)})' * bool(sizes)}, {quality['minutes'].sum():,.1f} "
-        f"minutes in all, with aerogaze {version('aerogaze')} (profile {run.profile.name}, seed "
-        f"{run.seed})."
+        f"{len(people)} people{f' ({listed(sizes)})' * bool(sizes)}, "
+        f"{quality['minutes'].sum():,.1f} minutes in all, with aerogaze {version('aerogaze')} "
+        f"(profile {run.profile.name}, seed {run.seed})."
     ]
     if data.excluded:
         rules = {
@@ -72,9 +72,10 @@ def methods_paragraph(
         )
     if tests is not None:
         designs = {"between": "Welch's t tests between groups", "within": "paired t tests"}
+        kinds = tests["design"].map(designs).unique()
         said.append(
-            f"With the person as the unit, we ran {listed(map(designs.__getitem__, tests['design'].unique()))}"
-            f", and corrected all {len(tests):,} by Holm's method. Effect sizes are Hedges' g."
+            f"With the person as the unit, we ran {listed(kinds)}, and "
+            f"corrected all {len(tests):,} by Holm's method. Effect sizes are Hedges' g."
         )
         if tests["measure"].str.endswith("entropy").any():
             said.append(

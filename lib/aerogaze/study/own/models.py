@@ -56,7 +56,7 @@ class SavedModels:
         recogniser.model.save(self._describe("hsmm", data, **about, shortest_dwell=shortest))
 
     def predict_forgetting(self, name: str, data: Measured) -> pd.DataFrame:
-        """For each sequence of six windows, the `probability` of forgetting just after its `end`."""
+        """For each sequence of six windows, the `probability` of forgetting after its `end`."""
         classifier = self._classifier(name, data.study.areas, set(data.quality["pupil_unit"]))
         sequences = gaze.make_sequences(data.windows)
         if sequences.index.empty:
@@ -104,7 +104,7 @@ class SavedModels:
         return said
 
     def cautions(self, name: str, data: Measured | None = None) -> list[str]:
-        """What to bear in mind about a saved model's answers, in general or for these recordings."""
+        """What to bear in mind about a model's answers, in general and for these recordings."""
         about, said = self._about(name), []
         if about.get("definitions", 1) != gaze.DEFINITIONS:
             said.append(

@@ -74,7 +74,7 @@ def match_recordings(
 def align(
     rows: pd.DataFrame, clock: Mapping[str, Any], recordings: pd.DataFrame, markers: pd.DataFrame
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The rows in their recordings' seconds, by the sheet's `clock` in the study file; and notes."""
+    """The rows in their recordings' seconds, by the `clock` in the study file; and notes."""
     whose, notes = rows["recording"], []
     start, ends = (whose.map(recordings[name]).astype(float) for name in ("clock_start", "ends"))
     shift = pd.Series(clock.get("offset", 0.0), rows.index)
