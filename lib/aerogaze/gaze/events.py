@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from aerogaze.gaze.clock import sampling_step, ticks
+from aerogaze.gaze.clock import Clock, sampling_step, ticks
 from aerogaze.gaze.runs import find_runs, run_means
 from aerogaze.gaze.saccades import find_saccades
 
@@ -12,7 +12,7 @@ KINDS = ("fixation", "saccade", "blink")
 
 
 def detect_events(
-    samples: pd.DataFrame, shortest_fixation: float = 0.06, skipped: int = 0
+    samples: pd.DataFrame, shortest_fixation: float = 0.06, whole: Clock | None = None
 ) -> pd.DataFrame:
     """Events in the output of `clean`, in order of time.
 
@@ -20,11 +20,12 @@ def detect_events(
     and `y`, a fixation's mean position or a saccade's landing point; and a saccade's `amplitude`
     (degrees). Fast movement that touches a loss is neither a saccade nor a fixation.
 
-    `skipped` counts the recording's samples before these, so that noise is judged over the same
-    stretches as in the whole.
+    If the samples are part of a recording, give the clock of the `whole`, so that noise is judged
+    over the same stretches as there.
     """
     time = samples["time"].to_numpy()
-    step = sampling_step(time)
+    step = whole.step if whole else sampling_step(time)
+    skipped = round((time[0] - whole.start) / step) if whole else 0
     gaze = np.empty(time.size, complex)
     gaze.real, gaze.imag = samples["x"], samples["y"]
     measured = (samples["status"] == "tracked").to_numpy()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from aerogaze import gaze, markov
 from aerogaze.classifiers import Classifier
-from aerogaze.gaze.clock import RATE_FROM_S, Clock, even_clock, ticks
+from aerogaze.gaze.clock import RATE_FROM_S, Clock, even_clock, sampling_step, ticks
 from aerogaze.gaze.features import OVERLAP_S, WINDOW_S, features_at
 from aerogaze.gaze.steps import BLOCK_S
 from aerogaze.recordings import InputError, Recording
@@ -55,6 +55,7 @@ class Monitor:
         self._states = _States(recogniser, shortest_dwell) if recogniser else None
         self._rows = np.empty((0, len(COLUMNS)))
         self._clock: Clock | None = None
+        self._whole: Clock | None = None
         self._due, self._needed, self._settled, self._latest = np.nan, -np.inf, -np.inf, -np.inf
 
     def begin_phase(self, name: str, onset: float) -> None:
@@ -80,7 +81,9 @@ class Monitor:
         if self._clock is None and len(time) >= 100 and self._latest >= time[0] + RATE_FROM_S:
             count = max(100, np.searchsorted(time, time[0] + RATE_FROM_S))
             self._clock = even_clock(self._recording(self._rows[:count]))
-            self._due = time[count - 1]
+            # The step as it is measured from clean samples, which may differ in its last digit.
+            even = time[0] + self._clock.step * np.arange(2 * self._clock.size)
+            self._whole, self._due = self._clock._replace(step=sampling_step(even)), time[count - 1]
         while self._clock and self._due < self._latest:
             self._measure(self._clock, self._due)
             self._due += EVERY_S
@@ -101,7 +104,7 @@ class Monitor:
         rows = self._rows[: np.searchsorted(self._rows[:, 0], now, "right")]
         part = Clock(start, clock.step, int((now - start) / clock.step) + 1)
         samples = gaze.clean(self._recording(rows), part)
-        events = gaze.detect_events(samples, skipped=skipped)
+        events = gaze.detect_events(samples, whole=self._whole)
         if self._areas:
             events = gaze.assign_areas(events, self._areas, self._screen)
         onset, offset = events["onset"].to_numpy(), events["offset"].to_numpy()
