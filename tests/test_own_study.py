@@ -6,6 +6,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from PIL import Image
 
 from aerogaze import gaze
 from aerogaze.classifiers import make_classifier
@@ -65,10 +66,10 @@ def measured(folder, **files):
 def test_dwells_take_their_phase_however_the_sheet_was_saved(folder, phases):
     study = "\ufeff" + STUDY.replace("[screen]", "[Screen]").replace("\n", "\r\n")
     dwells = measured(folder, phases_csv=phases, study_toml=study).dwells
-    assert dwells["area"].tolist() == ["Höhe", "=1+1"] * 6
-    assert dwells["person"].tolist() == ["007"] * 6 + ["Zoë"] * 6
-    # The third dwell's middle is on the boundary, so only the others are certain.
-    assert dwells["leg"].drop(8).tolist() == ["cruise"] * 6 + ["climb"] * 2 + ["cruise"] * 3
+    assert dwells["area"][~dwells["continued"]].tolist() == ["Höhe", "=1+1"] * 6
+    assert dwells["person"].tolist() == ["007"] * 6 + ["Zoë"] * 7
+    assert dwells["leg"].tolist() == ["cruise"] * 6 + ["climb"] * 3 + ["cruise"] * 4
+    assert dwells["duration"][8:10].tolist() == pytest.approx([0.5, 0.5], abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +89,10 @@ def test_dwells_take_their_phase_however_the_sheet_was_saved(folder, phases):
         ("[areas]", 'columns = { zeit = "t" }\n[areas]', r"recordings\[1\].columns: .*zeit"),
         ("100, 400, 400]", "100, 400]", "areas.Höhe: give either"),
         ("phases.csv", "gone.csv", "sheets.phases: 'gone.csv' does not exist"),
+        ("[sheets]", "[choices]\nstates = 1\n[sheets]", "choices.states: give whole"),
+        ("[sheets]", '[choices]\nexclude = "Zoe"\n[sheets]', "exclude: .*Did you mean 'Zoë'"),
+        ("[sheets]", '[markers]\nforgetting = "Miss"\n[sheets]', "No recording has the marker"),
+        ("format = 1", 'format = 1\npicture = "phases.csv"', "picture: cannot identify"),
         ("phases =", "reports =", r"needs a \[tasks\]"),
         ("[sheets]", '[tasks]\nup = ["Hohe"]\n[sheets]', "tasks.up: .*Did you mean 'Höhe'"),
     ],
@@ -101,7 +106,7 @@ def test_a_mistake_in_the_study_file_names_the_key_and_the_fix(folder, old, new,
     ("old", "new", "message"),
     [
         ("Zoë,2.5", "Zoe,2.5", "Line 3: 'Zoe' fits no recording. Did you mean 'Zoë'"),
-        ("Zoë,2.5", ",2.5", "Line 3: An unnamed row fits 2"),
+        ("Zoë,0", ",0", "Line 2: An unnamed row fits 2"),
         ("2.5", "0:02", "Line 3 has '0:02'"),
         ("2.5", "2025-01-06 10:00:00", "Line 3 has '2025"),
         ("2.5", "", "Line 3: '' is no onset"),
@@ -137,6 +142,74 @@ def test_a_sheet_reads_the_same_in_any_encoding_or_as_a_workbook(folder, saved):
     pd.testing.assert_frame_equal(measured(folder).sheets["phases"], expected, check_dtype=False)
 
 
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "person,onset,duration,label\n7,1.5,3,low",
+        "person,from,Stop,label\n7,1.5,4.5,low",
+        "person,onset (min),until (min),label\n7,0.025,0.075,low",
+        "person,start (mm:ss),end (mm:ss),label\n7,00:01.5,0:04.5,low",
+    ],
+)
+def test_a_span_may_end_in_any_usual_way(folder, sheet):
+    data = measured(folder, study_toml=STUDY + 'perception = "labels.csv"', labels_csv=sheet)
+    assert data.sheets["perception"][["onset", "offset"]].to_numpy().tolist() == [[1.5, 4.5]]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "expected"),
+    [
+        ("onset,forgot\n7,1,yes\n,2,no", [1]),
+        ("onset,answer\n7,1,Correct\n7,2,wrong", [2]),
+        ("onset,answer,correct\n7,1,270,0\n7,2,right,1", [1]),
+        ("onset,weather\n7,1,fog\n7,2,rain", [1, 2]),
+        ("onset,label\n7,1,1\n7,2,0", "'label' may say which rows count"),
+        ("onset,answer\n7,1,yes\n7,2,no", "'answer' may say which rows count"),
+        ("onset,correct\n7,1,yes\n7,2,", "Line 3.*unclear"),
+        ('onset_ms\n7,"1,250"', "thousands"),
+    ],
+)
+def test_a_column_is_used_refused_or_listed(folder, sheet, expected):
+    files = {"study_toml": STUDY + 'forgetting = "slips.csv"', "slips_csv": f"person,{sheet}"}
+    if isinstance(expected, str):
+        with pytest.raises(InputError, match=expected):
+            measured(folder, **files)
+        return
+    data = measured(folder, **files)
+    assert data.sheets["forgetting"]["onset"].tolist() == expected
+    assert ("weather" in sheet) == ("weather" in str(data.notes)) == ("probes" not in data.sheets)
+
+
+@pytest.mark.parametrize(
+    ("inside", "given", "people", "individuals", "unnamed"),
+    [
+        (("P01", "p1"), "", 1, 1, 0),
+        (("P01", "P01"), "{file}", 2, 1, 0),
+        (("P01", "P02"), "{file}", 2, 2, 0),
+        (("Participant1", "Participant1"), "{file}", 2, 2, 0),
+        (("Participant1", "Participant1"), "", 2, 2, 2),
+    ],
+)
+def test_who_is_one_person(folder, inside, given, people, individuals, unnamed):
+    for file, name in zip(("Zoë.csv", "007.csv"), inside, strict=True):
+        pd.read_csv(folder / file).assign(participant=name).to_csv(folder / file, index=False)
+    phases = PHASES.replace("person", "file")
+    data = measured(folder, study_toml=STUDY.replace("{file}", given), phases_csv=phases)
+    assert data.quality["person"].nunique() == people
+    assert own.people_table(data)["person"].nunique() == individuals
+    assert len(data.unnamed) == unnamed
+
+
+@pytest.mark.parametrize("choice", ['exclude = ["7"]', "least_tracked = 0.8"])
+def test_an_excluded_recording_is_in_no_table(folder, choice):
+    table = pd.read_csv(folder / "007.csv")
+    table.assign(x=table["x"].where(table.index < 300)).to_csv(folder / "007.csv", index=False)
+    data = measured(folder, study_toml=f"{STUDY}[choices]\n{choice}")
+    assert list(data.excluded) == ["007.csv"]
+    for rows in (data.quality.reset_index(), data.events, data.dwells, data.sheets["phases"]):
+        assert set(rows["recording"]) == {"Zoë.csv"}
+
+
 def test_the_study_screen_only_fills_what_a_file_lacks(folder):
     rows = "".join(f"{5_000_000 * n},{955 + n % 2},600,10\n" for n in range(400))
     neon = "timestamp [ns],gaze x [px],gaze y [px],azimuth [deg]\n" + rows
@@ -154,7 +227,7 @@ def test_perception_labels_cover_a_span_or_the_nearest_dwell(folder):
         study_toml=STUDY + 'perception = "labels.csv"',
         labels_csv="person,onset,offset,label\n007,0,2,High\n007,4.5,,low\n",
     )
-    assert data.dwells["label"].fillna("").tolist() == ["high", "high", "", "", "low"] + [""] * 7
+    assert data.dwells["label"].fillna("").tolist() == ["high", "high", "", "", "low"] + [""] * 8
 
 
 def test_unusable_files_are_named_and_the_rest_go_on(folder):
@@ -177,7 +250,7 @@ def test_too_little_data_is_said_plainly(folder):
     data = measured(folder, study_toml=study, slips_csv="person,onset\n007,3\nZoë,none\n")
     for analysis, reason in [
         (lambda: own.forgetting_sequences(data), "too few people"),
-        (lambda: own.fit_states(run, data), "12 dwells"),
+        (lambda: own.fit_states(run, data), "13 dwells"),
         (lambda: own.rule_base(run, data), "no pattern"),
         (lambda: own.compare_recognisers(run, data), "no sheet"),
     ]:
@@ -195,8 +268,16 @@ def test_saved_models_answer_as_the_trained_ones_did(tmp_path, folder):
     saved.save_states(recogniser, data)
 
     expected = classifier.predict_proba(sequences.values)[:, 1]
+    events = sequences.index.query("label").merge(data.sheets["forgetting"], on="recording")
+    ahead = (events["onset"] - events["end"]).between(0, 4)
+    assert ahead.groupby([events["recording"], events["end"]]).any().all()
     np.testing.assert_allclose(saved.predict_forgetting("logistic", data)["probability"], expected)
     assert saved.decode_states(data)["state"].equals(recogniser.decode(data.dwells))
+    assert "6 simulated people" in saved.provenance("logistic")
+    assert not saved.cautions("logistic", data)
+    data.quality.iloc[0, data.quality.columns.get_loc("precision_deg")] = 2
+    (caution,) = saved.cautions("logistic", data)
+    assert "cadet1.csv.gz is unlike its training data (noise" in caution
     with pytest.raises(own.Skip, match="trained with the areas"):
         saved.decode_states(measured(folder))
     data.unnamed.update(data.quality.index)
@@ -215,7 +296,9 @@ def test_text_that_a_spreadsheet_would_run_stays_text(tmp_path):
 def test_the_report_goes_beside_the_study_and_names_stay_text(folder, monkeypatch, capsys):
     monkeypatch.setenv("AEROGAZE_CACHE", str(folder / "cache"))
     monkeypatch.setenv("AEROGAZE_STUDY", str(folder / "study.toml"))
-    (folder / "study.toml").write_text(STUDY.replace("=1+1", "<script>$x$"), "utf-8")
+    study = 'picture = "panel.png"\n' + STUDY.replace("=1+1", "<script>$x$高度计")
+    (folder / "study.toml").write_text(study, "utf-8")
+    Image.new("RGB", (50, 40), "red").save(folder / "panel.png")
     (folder / "[a](b).csv").write_text("")
     assert main(["run-study", "--profile", "quick"]) == 0, capsys.readouterr().err
     page = (folder / "study_report" / "report.html").read_text("utf-8")
@@ -224,6 +307,9 @@ def test_the_report_goes_beside_the_study_and_names_stay_text(folder, monkeypatc
     assert "&lt;script&gt;" in page
     assert "<script" not in page
     assert 'href="b"' not in page
+    assert "Glyph" not in page + capsys.readouterr().err
+    assert "at least 200 ms" in (folder / "study_report/methods.txt").read_text("utf-8")
+    assert (folder / "study_report/figures/your_recordings_gaze_1.pdf").is_file()
     features = pd.read_csv(folder / "study_report" / "tables" / "features.csv")
     assert set(gaze.FEATURES) <= set(features)
 

@@ -1,7 +1,6 @@
 """Differences between groups of people, and between conditions within them."""
 
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
@@ -35,36 +34,26 @@ def differences(values: pd.DataFrame, groups: Mapping[str, str] = {}) -> pd.Data
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _tests(contrast: str, *sides: pd.DataFrame) -> Iterator[tuple]:
-    """One side is tested against zero, and two against each other."""
-    for measure in sides[0]:
-        samples = [side[measure].dropna().to_numpy(float) for side in sides]
-        if min(map(len, samples)) < FEWEST_IN_A_GROUP:
-            continue
-        people, paired = sum(map(len, samples)), len(samples) == 1
-        freedom = people - len(samples)
-        spread = np.sqrt(sum(len(sample) * sample.var() for sample in samples) / freedom)
-        if spread < 1e-9:
-            continue
-        with warnings.catch_warnings(action="ignore"):  # about a group whose values are all equal
-            test = (
-                stats.ttest_1samp(*samples, 0)
-                if paired
-                else stats.ttest_ind(*samples, equal_var=False)
-            )
-        value = samples[0].mean() - (0 if paired else samples[1].mean())
-        size = value / spread * (1 - 3 / (4 * freedom - 1))
-        design = "within" if paired else "between"
-        yield (
-            measure,
-            contrast,
-            value,
-            *test.confidence_interval(),
-            test.pvalue,
-            size,
-            people,
-            design,
-        )
+def _tests(contrast: str, *sides: pd.DataFrame) -> list[tuple]:
+    """One side is tested against zero, and two against each other, in all measures at once."""
+    samples = [side.to_numpy(float) for side in sides]
+    count = np.array([np.isfinite(sample).sum(axis=0) for sample in samples])
+    enough = count.min(axis=0) >= FEWEST_IN_A_GROUP
+    samples, count = [sample[:, enough] for sample in samples], count[:, enough]
+    mean = np.array([np.nanmean(sample, axis=0) for sample in samples])
+    variance = np.array([np.nanvar(sample, axis=0, ddof=1) for sample in samples]).clip(1e-30)
+    value, pooled = mean[0] - mean[1:].sum(axis=0), (count - 1).sum(axis=0)
+    error = np.sqrt((variance / count).sum(axis=0))
+    freedom = error**4 / ((variance / count) ** 2 / (count - 1)).sum(axis=0)  # Welch's
+    reach, p = error * stats.t.ppf(0.975, freedom), 2 * stats.t.sf(abs(value) / error, freedom)
+    spread = np.sqrt((variance * (count - 1)).sum(axis=0) / pooled)
+    size = value / spread * (1 - 3 / (4 * pooled - 1))
+    found = zip(value, value - reach, value + reach, p, size, count.sum(axis=0), strict=True)
+    return [
+        (measure, contrast, *row, "between" if len(sides) > 1 else "within")
+        for measure, row, varies in zip(sides[0].columns[enough], found, spread > 1e-9, strict=True)
+        if varies
+    ]
 
 
 def adjusted(tests: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from aerogaze import gaze
+from aerogaze import gaze, markov
 from aerogaze.classifiers import Classifier
 from aerogaze.evaluation import Estimate, make_folds, person_folds
 from aerogaze.gaze.features import OVERLAP_S, WINDOW_S
@@ -14,7 +14,6 @@ from aerogaze.study import forgetting, perception, scanning
 from aerogaze.study.forgetting.auditing import DESIGNS
 from aerogaze.study.own.measuring import Measured
 from aerogaze.study.own.output import Skip
-from aerogaze.study.perception import real
 from aerogaze.study.run import Run
 
 # Below these a score is mostly noise. They are floors, and no promise of a narrow interval.
@@ -86,8 +85,20 @@ def _chosen_method(run: Run, data: Measured, dwells: pd.DataFrame) -> perception
     people = _require_people(data, dwells, "dwells for a choice of model")
     folds = person_folds(dwells["person"], min(run.profile.folds, people), run.seed)
     jobs = [(dwells, list(tested), method, run.seed) for method in methods for _, tested in folds]
-    scores = np.concatenate(run.map(real.held_out_likelihoods, jobs, "Choices"))
+    scores = np.concatenate(run.map(_held_out_likelihoods, jobs, "Choices"))
     return methods[scores.reshape(len(methods), -1).mean(axis=1).argmax()]
+
+
+def _held_out_likelihoods(
+    dwells: pd.DataFrame, tested: list[str], method: perception.Method, seed: int
+) -> list[float]:
+    """Each tested person's log-likelihood per dwell, with their offsets found as decoding does."""
+    test, found = dwells["person"].isin(tested), []
+    recogniser = perception.fit_perception(dwells[~test], method, seed)
+    for _, own in dwells[test].groupby("person"):
+        seen = [part for _, part in recogniser.observer.observe(own).groupby(own["recording"])]
+        found.append(sum(map(markov.adapt(recogniser.model, seen).score, seen)) / len(own))
+    return found
 
 
 def _require_people(data: Measured, labelled: pd.DataFrame, what: str) -> int:

@@ -59,7 +59,7 @@ def people_table(data: Measured, states: pd.Series | None = None) -> pd.DataFram
         [*data.sheets["phases"]["value"].unique(), NO_PHASE] if "phases" in data.sheets else ["all"]
     )
     table = table.iloc[np.lexsort((table["leg"].map(order.index), table["person"]))]
-    table.insert(1, "group", table["person"].map(data.groups).fillna(""))
+    table.insert(1, "group", [data.groups.get(person, "") for person in table["person"]])
     return table.rename(columns={"leg": "phase"}).reset_index(drop=True)
 
 
@@ -101,7 +101,7 @@ def telling_patterns(data: Measured, seed: int) -> tuple[pd.DataFrame, pd.DataFr
     steps = scanning.stretches(data.by_individual(data.dwells))
     steps = steps[steps["leg"] != NO_PHASE]
     people = pd.Series(sorted(steps["person"].unique())).sample(frac=1, random_state=seed)
-    picking = people[people.groupby(people.map(data.groups).fillna("")).cumcount() % 2 == 1]
+    picking = people[people.groupby(people.map(data.groups), dropna=False).cumcount() % 2 == 1]
     picks, found = steps["person"].isin(picking), []
     for kind, sets in {"group": steps["person"].map(data.groups), "phase": steps["leg"]}.items():
         sides = steps.assign(leg=sets).dropna(subset="leg")
