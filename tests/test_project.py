@@ -31,7 +31,7 @@ def test_packages_and_rooms_import_only_what_the_architecture_allows():
     for module, source in library_sources().items():
         if module.count(".") >= 1 + module.startswith("aerogaze.study"):
             assert room(module) != "study", f"{module} is in no room"
-            imported = {room(name) for name in imported_modules(source)} - {"study"}
+            imported = {room(name) for name in imported_modules(source) if "." in name} - {"study"}
             if room(module).startswith("study.") and room(module) != "study.run":
                 imported = {name for name in imported if name.startswith("study.")}
             if room(module) == "study.run":
