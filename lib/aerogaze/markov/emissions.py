@@ -6,7 +6,7 @@ from typing import Protocol, Self, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aerogaze.markov import tables
+from aerogaze.markov import kernels, tables
 
 NOISE_STEPS = 20_000  # enough to estimate the noise from
 
@@ -74,8 +74,10 @@ class Categorical:
         given = codes("contexts", given, self.n_contexts)
         if (contexts is None and self.n_contexts > 1) or len(given) != len(states) or -1 in given:
             raise ValueError("these emissions depend on a context: give one for every step")
-        limits = tables.cumulative(fitted(self.table))[states, given]
-        symbols = (rng.random((len(states), 1)) >= limits).sum(1)
+        limits = tables.cumulative(fitted(self.table)).reshape(-1, self.n_symbols)
+        symbols = kernels.draw_rows(
+            limits, states * self.n_contexts + given, rng.random(len(given))
+        )
         return symbols if contexts is None else np.c_[symbols, given]
 
 

@@ -229,7 +229,8 @@ class HSMM:
 
     def filter(self, sequence: ArrayLike) -> np.ndarray:
         """P(state | the sequence so far), as [T, N]: no step sees a later one."""
-        return Filter(self).update(sequence)
+        beliefs = kernels.scaled_filter(*self._chain(), *self._observe(sequence))
+        return Filter(self).update(sequence) if beliefs is None else beliefs
 
     def sample(
         self, n_steps: int, seed: int | np.random.Generator = 0, contexts: ArrayLike | None = None

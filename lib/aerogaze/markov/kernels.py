@@ -38,6 +38,44 @@ def _padded(table: Array, fill: float) -> Array:
 
 # Reordering sums lets them vectorise. The other fast-math flags would assume away inf and NaN.
 @njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _scaled_forward(
+    start: Array, a: Array, p: Array, b: Array, rows: Array, floor: float, work: Array,
+    leave: Array, beliefs: Array,
+) -> float:  # fmt: skip
+    """The log-likelihood, by a forward pass in which no factor is below ``floor``.
+
+    Given the past, it fills in the chance that a segment starts at t (``work``, whose last column
+    is the step's scale), that one ends at t (``leave``), and of each state (``beliefs``, which
+    holds the last step alone if it has one row).
+    """
+    steps, (n, width) = len(rows), p.shape
+    remaining = _aligned(n, width + LINE, 0.0)  # by the steps that the current segment has left
+    weight, log_likelihood, product = np.zeros(n), 0.0, 1.0
+    for t in range(steps):
+        row, scale, now = rows[t], 0.0, min(t, len(beliefs) - 1)
+        for j in range(n):
+            entering = floor + (start[j] if t == 0 else 0.0)
+            for i in range(n if t else 0):
+                entering += leave[t - 1, i] * a[i, j]
+            work[t, j], carried, total = entering, weight[j], 0.0
+            for d in range(width):
+                mass = remaining[j, d + 1] * carried + entering * p[j, d]
+                remaining[j, d] = mass
+                total += mass
+            beliefs[now, j] = total
+            scale += total * b[row, j]
+        work[t, n] = inverse = 1.0 / scale
+        for j in range(n):
+            weight[j] = b[row, j] * inverse
+            leave[t, j] = remaining[j, 0] * weight[j]
+            beliefs[now, j] *= weight[j]
+        product *= scale
+        if product < FLOOR:
+            log_likelihood, product = log_likelihood + np.log(product), 1.0
+    return log_likelihood + np.log(product)
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def _scaled_pass(
     start: Array, a: Array, p: Array, b: Array, rows: Array, work: Array, posterior: Array
 ) -> tuple[float, float, Array, Array]:
@@ -47,36 +85,14 @@ def _scaled_pass(
     of transitions (still to be multiplied by ``a``) and durations.
     """
     steps, (n, width) = len(rows), p.shape
-    enter, leave = work, posterior  # P(a segment starts, or ends, at t | the past)
-    remaining = _aligned(n, width + LINE, 0.0)  # by the steps that the current segment has left
-    weight, occupied = np.zeros(n), np.zeros(n)
-    log_likelihood, product = 0.0, 1.0
-    for t in range(steps):
-        row, scale = rows[t], 0.0
-        for j in range(n):
-            entering = FLOOR + (start[j] if t == 0 else 0.0)
-            for i in range(n if t else 0):
-                entering += leave[t - 1, i] * a[i, j]
-            enter[t, j], carried, total = entering, weight[j], 0.0
-            for d in range(width):
-                mass = remaining[j, d + 1] * carried + entering * p[j, d]
-                remaining[j, d] = mass
-                total += mass
-            occupied[j] = total
-            scale += total * b[row, j]
-        work[t, n] = inverse = 1.0 / scale
-        for j in range(n):
-            weight[j] = b[row, j] * inverse
-            leave[t, j] = remaining[j, 0] * weight[j]
-        product *= scale
-        if product < FLOOR:
-            log_likelihood, product = log_likelihood + np.log(product), 1.0
+    enter, leave, last = work, posterior, np.zeros((1, n))
+    log_likelihood = _scaled_forward(start, a, p, b, rows, FLOOR, work, leave, last)
+    occupied = last[0]
 
     # Durations run backwards here, so that this pass shifts its vector the same way.
     reverse, future = _aligned(n, width, 0.0), _aligned(n, width + LINE, 1.0)
     moves, lengths, ahead = np.zeros((n, n)), _aligned(n, width, 0.0), np.zeros(n)
     for j in range(n):
-        occupied[j] *= weight[j]
         for d in range(width):
             reverse[j, d] = p[j, width - 1 - d]
     leak = 0.0
@@ -108,7 +124,7 @@ def _scaled_pass(
                 counts[j, d] = count
             else:
                 leak += count
-    return log_likelihood + np.log(product), leak, moves, counts
+    return log_likelihood, leak, moves, counts
 
 
 @njit(cache=True)
@@ -197,18 +213,42 @@ def _log_pass(
 
 
 @njit(cache=True)
+def _relative(log_b: Array) -> tuple[Array, Array]:
+    """Each likelihood over its row's largest, lifted to FLOOR; and the log of that largest."""
+    b, shift = np.empty(log_b.shape), np.full(len(log_b), -np.inf)
+    for row in range(len(log_b)):
+        for j in range(log_b.shape[1]):
+            shift[row] = max(shift[row], log_b[row, j])
+        for j in range(log_b.shape[1]):
+            relative = log_b[row, j] - shift[row]  # NaN if no state can emit this
+            b[row, j] = max(np.exp(relative), FLOOR) if relative > -300.0 else FLOOR
+    return b, shift
+
+
+def scaled_filter(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> Array | None:
+    """P(state | the past) [T, N], or None if it needs logarithms.
+
+    That shows when a higher floor changes the answer.
+    """
+    (b, _), n, found = _relative(log_b), len(start), []
+    work, leave = np.empty((len(rows), n + 1)), np.empty((len(rows), n))
+    for floor in (FLOOR, 1e6 * FLOOR):
+        p, beliefs = _padded(np.maximum(np.exp(log_p), floor), floor), np.empty(leave.shape)
+        _scaled_forward(start, a, p, np.maximum(b, floor), rows, floor, work, leave, beliefs)
+        found.append((beliefs, work[:, n].copy()))
+    (beliefs, scales), (others, their_scales) = found
+    others -= beliefs
+    change = max(others.max(), -others.min(), np.abs(their_scales / scales - 1).max())
+    return beliefs if change < LEAK else None
+
+
+@njit(cache=True)
 def _scaled_passes(
     start: Array, a: Array, p: Array, log_b: Array, rows: Array, bounds: Array, work: Array,
     posterior: Array,
 ) -> tuple[Array, Array, Array, Array, Array]:  # fmt: skip
     """`expect` for the sequences that the scaled pass can do. The others' totals are NaN."""
-    n, b, shift = len(p), np.empty(log_b.shape), np.full(len(log_b), -np.inf)
-    for row in range(len(log_b)):
-        for j in range(n):
-            shift[row] = max(shift[row], log_b[row, j])
-        for j in range(n):
-            relative = log_b[row, j] - shift[row]  # NaN if no state can emit this
-            b[row, j] = max(np.exp(relative), FLOOR) if relative > -300.0 else FLOOR
+    n, (b, shift) = len(p), _relative(log_b)
     totals, first, seen = np.full(len(bounds) - 1, np.nan), np.zeros(n), np.zeros(log_b.shape)
     moves, lengths = np.zeros((n, n)), np.zeros(p.shape)
     for i in range(len(totals)):
@@ -297,3 +337,12 @@ def draw_states(start: Array, a: Array, p: Array, uniform: Array) -> Array:
         path[t : t + length] = state
         t, chances = t + int(length), a[state]
     return path
+
+
+@njit(cache=True)
+def draw_rows(limits: Array, rows: Array, uniform: Array) -> Array:
+    """One draw from each of these rows of a cumulative table."""
+    drawn = np.empty(len(rows), np.int64)
+    for t in range(len(rows)):
+        drawn[t] = np.searchsorted(limits[rows[t]], uniform[t], side="right")
+    return drawn
