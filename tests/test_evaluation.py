@@ -16,6 +16,7 @@ from aerogaze.evaluation import (
     overlaps,
     paired_differences,
     scores,
+    scoring,
 )
 from aerogaze.evaluation.intervals import resampled_counts
 from aerogaze.evaluation.scoring import resampled_scores
@@ -124,6 +125,15 @@ def test_the_interval_of_a_mean_is_students():
         expected = stats.ttest_1samp(values, 0).confidence_interval()
         _, *found = mean_interval([*values, np.nan])
         np.testing.assert_allclose(found, expected, atol=0.03 * (expected.high - expected.low))
+
+
+def test_many_distinct_scores_give_the_exact_value_and_as_wide_an_interval(monkeypatch):
+    rows = made_up_people(12, np.random.default_rng(0))
+    rounded = scores(rows)
+    monkeypatch.setattr(scoring, "MOST_LEVELS", len(rows))
+    for name, exact in scores(rows).items():
+        assert rounded[name].value == exact.value
+        assert rounded[name].high - exact.value == pytest.approx(exact.high - exact.value, rel=0.02)
 
 
 def made_up_people(n_people, rng):

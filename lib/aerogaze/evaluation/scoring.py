@@ -11,6 +11,8 @@ import pandas as pd
 from aerogaze.evaluation.intervals import SHARE, Estimate, resampled_counts
 from aerogaze.evaluation.results import Resampled
 
+MOST_LEVELS = 512  # for the resamples alone, which give only the width of an interval
+
 
 def resampled_scores(predictions: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     """Each score (a column) in the sample itself (row 0) and in each resample of its people."""
@@ -25,38 +27,40 @@ def resampled_scores(predictions: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     hits, alarms = per_person(label & (score > 0.5)), per_person(~label & (score > 0.5))
     errors = per_person((predictions["probability"].to_numpy() - label) ** 2)
 
-    # wins[i, j]: pairs of a yes of person i and a no of person j in which the yes scores higher.
-    wins = np.zeros((len(names), len(names)))
-    for j in range(len(names)):
-        others = np.sort(score[~label & (person == j)])
-        below = sum(np.searchsorted(others, score[label], side) for side in ("left", "right")) / 2
-        wins[:, j] = np.bincount(person[label], below, len(names))
+    ranks = pd.Series(score).groupby(person).rank().to_numpy()
 
     with np.errstate(invalid="ignore", divide="ignore"):
-        own_auc = np.diag(wins) / (yes * no)
+        own_auc = (per_person(ranks * label) - yes * (yes + 1) / 2) / (yes * no)
+        auc, precision = _ranking_scores(person, label, score, drawn, MOST_LEVELS)
+        exact = _ranking_scores(0 * person, label, score, np.ones((1, 1)), len(score))
+        auc[:1], precision[:1] = exact
         scores = {
             "accuracy": (drawn @ hits / (drawn @ yes) + 1 - drawn @ alarms / (drawn @ no)) / 2,
-            "auc": ((drawn @ wins) * drawn).sum(axis=1) / (drawn @ yes) / (drawn @ no),
+            "auc": auc,
             "auc_within_person": drawn @ np.nan_to_num(own_auc) / (drawn @ np.isfinite(own_auc)),
-            "average_precision": _average_precision(person, label, score, drawn),
+            "average_precision": precision,
             "f1": 2 * drawn @ hits / (drawn @ (yes + hits + alarms)),
             "brier": drawn @ errors / (drawn @ (yes + no)),
         }
     return pd.DataFrame(scores)
 
 
-def _average_precision(
-    person: np.ndarray, label: np.ndarray, score: np.ndarray, drawn: np.ndarray
-) -> np.ndarray:
-    cuts = np.unique(-score[label])
-    reached = np.zeros((2, drawn.shape[1], cuts.size + 1))
-    np.add.at(reached, (label.astype(int), person, np.searchsorted(cuts, -score)), 1)
-    found, flagged = reached[1, :, :-1], reached.sum(axis=0)[:, :-1].cumsum(axis=1)
-    found_so_far, total = found.cumsum(axis=1), np.zeros(len(drawn))
-    for part in np.array_split(np.arange(cuts.size), cuts.size // 500 + 1):
-        precision = drawn @ found_so_far[:, part] / np.maximum(drawn @ flagged[:, part], 1)
-        total += (precision * (drawn @ found[:, part])).sum(axis=1)
-    return total / (drawn @ found.sum(axis=1))
+def _ranking_scores(
+    person: np.ndarray, label: np.ndarray, score: np.ndarray, drawn: np.ndarray, most_levels: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """AUC and average precision for each row of `drawn`, with scores rounded to so many levels."""
+    levels = np.unique(-score)
+    if levels.size > most_levels:
+        # Half of the levels follow the yeses, which may be few and bunched at the top.
+        shares = np.linspace(0, 1, most_levels // 2)
+        groups = (part for part in (score, score[label]) if part.size)
+        levels = np.unique([np.quantile(-part, shares, method="nearest") for part in groups])
+    counts = np.zeros((2, drawn.shape[1], levels.size + 1))
+    np.add.at(counts, (label.astype(int), person, np.searchsorted(levels, -score)), 1)
+    no, yes = drawn @ counts  # by level, from the highest score down
+    found, false = yes.cumsum(axis=1), no.cumsum(axis=1)
+    auc = (no * (found - yes / 2)).sum(axis=1) / (found[:, -1] * false[:, -1])
+    return auc, (yes * found / np.maximum(found + false, 1)).sum(axis=1) / found[:, -1]
 
 
 def score_statistics(predictions: pd.DataFrame, seed: int = 0) -> dict[str, Resampled]:
