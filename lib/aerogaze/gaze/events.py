@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from aerogaze.gaze.blinks import BLINK, LOST, STATUSES, TRACKED
 from aerogaze.gaze.clock import Clock, sampling_step, ticks
 from aerogaze.gaze.runs import find_runs, run_means
 from aerogaze.gaze.saccades import find_saccades
@@ -27,17 +28,17 @@ def detect_events(
     step = whole.step if whole else sampling_step(time)
     skipped = round((time[0] - whole.start) / step) if whole else 0
     gaze = np.empty(time.size, complex)
-    gaze.real, gaze.imag = samples["x"], samples["y"]
-    measured = (samples["status"] == "tracked").to_numpy()
-    saccades, still = find_saccades(gaze, measured, step, skipped)
+    gaze.real, gaze.imag = samples["x"].to_numpy(), samples["y"].to_numpy()
+    status = pd.Categorical(samples["status"], STATUSES).codes
+    saccades, still = find_saccades(gaze, status == TRACKED, step, skipped)
 
     starts, stops = find_runs(still)
     kept = stops - starts >= ticks(shortest_fixation, step)
     starts, stops = starts[kept], stops[kept]
 
-    shut, opened = find_runs((samples["status"] == "blink").to_numpy())
+    shut, opened = find_runs(status == BLINK)
     # A closure that runs into a loss, or off the end, was never seen to open.
-    blinked = ~np.append(samples["status"] == "lost", True)[opened]
+    blinked = ~np.append(status == LOST, True)[opened]
 
     first = np.concatenate([starts, saccades.starts, shut[blinked]])
     stop = np.concatenate([stops, saccades.stops, opened[blinked]])
@@ -48,7 +49,8 @@ def detect_events(
     onset, duration = time[first], ((stop - first) * step).round(9)
     columns = {"kind": pd.Index(KINDS)[kind], "onset": onset, "offset": onset + duration}
     columns |= {"duration": duration, "x": place.real, "y": place.imag, "amplitude": amplitude}
-    return pd.DataFrame(columns).sort_values("onset", ignore_index=True)
+    order = onset.argsort()
+    return pd.DataFrame({name: column[order] for name, column in columns.items()}, copy=False)
 
 
 def label_samples(events: pd.DataFrame, time: ArrayLike) -> np.ndarray:

@@ -8,7 +8,6 @@ times its median, which saccades hardly move. Gaze is x + iy, in degrees.
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numba import njit
 
 from aerogaze.gaze.clock import ticks, ticks_within
@@ -128,9 +127,20 @@ def _recent(
     ordered = seconds.reshape(-1, per_second)
     ordered.sort()
     rank = (np.isfinite(ordered).sum(axis=1) * quantile).astype(int)
-    each = pd.Series(ordered[np.arange(rank.size), rank])
-    level = each.rolling(NOISE_FROM_S, min_periods=1).median().ffill()
-    return level.shift().fillna(level).to_numpy().repeat(per_second * block)[lead * block :][:size]
+    level = _median_before(ordered[np.arange(rank.size), rank])
+    return level.repeat(per_second * block)[lead * block :][:size]
+
+
+@njit(cache=True)
+def _median_before(each: np.ndarray) -> np.ndarray:
+    """The last known median of the ten values before each, or with none, of those up to it."""
+    before, level = np.empty(each.size), np.nan
+    for second in range(each.size):
+        recent = each[max(0, second + 1 - NOISE_FROM_S) : second + 1]
+        recent, earlier = recent[np.isfinite(recent)], level
+        level = np.median(recent) if recent.size else level
+        before[second] = level if np.isnan(earlier) else earlier
+    return before
 
 
 @njit(cache=True)

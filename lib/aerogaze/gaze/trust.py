@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from aerogaze.gaze.blinks import STATUSES
+from aerogaze.gaze.blinks import FILLED, STATUSES
 from aerogaze.gaze.clock import sampling_step
 from aerogaze.recordings import Recording
 
@@ -20,15 +20,23 @@ def quality(recording: Recording, samples: pd.DataFrame) -> dict[str, float]:
     Precision is the median distance between successive tracked samples, in degrees.
     """
     step = sampling_step(samples["time"].to_numpy())
-    moves = samples.loc[samples["status"] != "filled", ["x", "y"]].diff()
-    shares = samples["status"].value_counts(normalize=True)
+    status = pd.Categorical(samples["status"], STATUSES).codes
+    moves = np.hypot(*np.diff(_positions(samples)[:, status != FILLED]))
+    moves, shares = (
+        moves[~np.isnan(moves)],
+        np.bincount(status, minlength=len(STATUSES)) / status.size,
+    )
     return {
         "minutes": len(samples) * step / 60,
         "rate_hz": 1 / step,
-        "lost_as_read": float(recording.samples[["x", "y"]].isna().any(axis=1).mean()),
-        **{status: float(shares[status]) for status in STATUSES},
-        "precision_deg": float(pd.Series(np.hypot(moves["x"], moves["y"])).dropna().median()),
+        "lost_as_read": float(np.isnan(_positions(recording.samples)).any(axis=0).mean()),
+        **dict(zip(STATUSES, shares.tolist(), strict=True)),
+        "precision_deg": float(np.median(moves)) if moves.size else np.nan,
     }
+
+
+def _positions(samples: pd.DataFrame) -> np.ndarray:
+    return np.array([samples[axis].to_numpy(float) for axis in "xy"])
 
 
 def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) -> list[str]:
@@ -36,7 +44,7 @@ def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) ->
     found, said = quality(recording, samples), []
     minutes = found["minutes"] * (1 - found["lost"])
     for kind, (fewest, needed, most) in PLAUSIBLE.items():
-        count = int((events["kind"] == kind).sum())
+        count = int((events["kind"].to_numpy() == kind).sum())
         # A short recording may pass the limit by chance.
         if count > most * minutes + 2 * np.sqrt(most * minutes):
             said.append(
@@ -57,8 +65,8 @@ def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) ->
             f"Its eyes seem shut for {shut:.0%} of the time. Unless the person dozed, the tracker "
             "has marked its losses as blinks."
         )
-    moves = recording.samples[["x", "y"]].diff().dropna()
-    if (held := (moves == 0).all(axis=1).mean()) > MOST_HELD:
+    moves = np.abs(np.diff(_positions(recording.samples))).sum(axis=0)
+    if (held := (moves == 0).sum() / max(1, (moves >= 0).sum())) > MOST_HELD:
         said.append(
             f"Its samples are held: {held:.0%} repeat the position before. The tracker is slower "
             "than its log, or the export holds fixations, so saccades are only roughly timed."
@@ -68,8 +76,8 @@ def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) ->
             f"Its noise is about {noise:.1f}°. Past {MOST_NOISE_DEG:.0f}°, small saccades are "
             "missed and fixations run together."
         )
-    sizes = recording.samples.get("pupil", pd.Series(dtype=float)) > 0
-    if sizes.mean() > 0.5 and samples["pupil"].notna().mean() < sizes.mean() / 2 * (
+    sizes = np.asarray(recording.samples.get("pupil", np.nan)) > 0
+    if sizes.mean() > 0.5 and np.isfinite(samples["pupil"].to_numpy()).mean() < sizes.mean() / 2 * (
         1 - found["lost"]
     ):
         said.append("Most of its pupil sizes are impossible and were left out. Check their unit.")
