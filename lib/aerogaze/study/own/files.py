@@ -70,7 +70,9 @@ def measure_file(
             found.failures[name] = str(error)
     if measured:
         events = _stack({name: one.events for name, one in measured.items()})
-        found.tables = {"events": events, "windows": _windows(measured)}
+        screen = found.screens[next(iter(measured))]  # a file has one
+        events = gaze.assign_areas(events, areas, screen) if areas else events
+        found.tables = {"events": events, "windows": _windows(measured, events, screen)}
         if areas:
             found.tables["looks"] = events[events["kind"] == "fixation"]
     for table in tables:
@@ -82,16 +84,16 @@ def measure_file(
         if name in found.quality:
             looks[name] = table.looks
     if looks:
-        screen = source.screen or source.study_screen
+        stated = source.screen or source.study_screen
         try:
-            found.tables["looks"] = _placed(_stack(looks), tables[0].gaze_unit, areas, screen)
+            found.tables["looks"] = _placed(_stack(looks), tables[0].gaze_unit, areas, stated)
         except InputError as error:
             return MeasuredFile(failures={source.name: str(error)})
         if not measured:
             found.tables["events"] = found.tables["looks"].drop(
                 columns=["phase", "group"], errors="ignore"
             )
-            found.screens = dict.fromkeys(looks, screen) if screen else {}
+            found.screens = dict.fromkeys(looks, stated) if stated else {}
     return found
 
 
@@ -149,7 +151,8 @@ def _measure(
             f"It has under {SLOWEST_RATE_HZ} samples a second. Export raw samples, or if its rows "
             'are fixations, name their column of times in `columns`: onset = "time".'
         )
-    measured = gaze.measure(recording, areas, **steps)
+    # Areas are assigned to all of a file's events at once, unless a step of the user's needs them.
+    measured = gaze.measure(recording, areas if "features" in steps else (), **steps)
     samples, kinds = measured.samples, measured.events["kind"].to_numpy()
     doubts = gaze.doubts(recording, samples, measured.events)
     has_pupil = not np.isnan(recording.samples["pupil"].to_numpy()).all()
@@ -167,23 +170,22 @@ def _measure(
     return measured
 
 
-def _windows(measured: dict[str, gaze.Measurement]) -> pd.DataFrame:
+def _windows(
+    measured: dict[str, gaze.Measurement], events: pd.DataFrame, screen: Screen
+) -> pd.DataFrame:
     """Laid end to end, many short recordings take no longer than one long one."""
-    first = next(iter(measured.values()))
-    if len(measured) == 1 or first.features is not gaze.window_features:
+    if any(one.features is not gaze.window_features for one in measured.values()):
         return _stack({name: one.windows() for name, one in measured.items()})
     times = [one.samples["time"].to_numpy() for one in measured.values()]
     shifts = np.cumsum([0, *(np.ceil(time[-1] + WINDOW_S) for time in times[:-1])])
-    samples = pd.concat(one.samples[["time", "pupil", "status"]] for one in measured.values())
+    samples = pd.concat(one.samples for one in measured.values())
     samples["time"] += shifts.repeat(list(map(len, times)))
-    events = pd.concat([one.events for one in measured.values()], ignore_index=True)
     moved = shifts.repeat([len(one.events) for one in measured.values()])
     events = events.assign(onset=events["onset"] + moved, offset=events["offset"] + moved)
     starts = list(map(window_starts, times))
     whose = np.arange(len(starts)).repeat(list(map(len, starts)))
     start, shift = np.concatenate(starts), shifts[whose]
-    step, screen = np.array(list(map(sampling_step, times)))[whose], first.recording.screen
-    assert screen
+    step = np.array(list(map(sampling_step, times)))[whose]
     windows = features_at(samples, events, screen, start + shift, step)
     windows.insert(0, "recording", np.array(list(measured))[whose])
     return windows.assign(start=start, end=start + WINDOW_S, ready=windows["ready"] - shift)
