@@ -23,7 +23,7 @@ PRO_LAB += "".join(
 TABLES = {
     "plain": "person,onset,duration,area\nAnn,0.1,0.3,ASI\nAnn,0.4,0.4,\nAnn,0.8,0.2,panel\n",
     "typed": "Flug 1;;;;\nSubject;Type;Start (ms);End (ms);AOI\nAnn;Fixation;800;1000;panel\n"
-    ";Saccade;790;800;\n;Fixation;100;400;ASI\n;Fixation;400,0;800;-\n",
+    ";Saccade;790;800;\nANN;Fixation;100;400;ASI\n;Fixation;400,0;800;-\n",
     "pro_lab": PRO_LAB.replace("|", "\t"),
     "data_viewer": "RECORDING_SESSION_LABEL\tTRIAL_INDEX\tCURRENT_FIX_START\tCURRENT_FIX_DURATION\t"
     "CURRENT_FIX_INTEREST_AREA_LABEL\nAnn\t1\t100\t300\tASI \nAnn\t1\t400\t400\t.\n"
@@ -98,6 +98,10 @@ EXPORTS = {
     "begaze": "RecordingTime [ms]|Category Group|Point of Regard Left X [px]|"
     "Point of Regard Left Y [px]|Annotation Name\n7100|Annotation|-|-|Probe 3\n"
     + samples("{}|Eye|5|6|-", 7000, 10),
+    "eyelink": "** CONVERTED FROM a.edf\nSTART|1000|LEFT\n"
+    + samples("{}|5.0|6.0|900.0|...", 1000, 10)
+    + "END|1300\nMSG|6990 TRIALID 2\nSTART|7000|LEFT\nMSG|7100 Probe 3\n"
+    + samples("{}|5.0|6.0|900.0|...", 7000, 10),
     "core": "gaze_timestamp|confidence|norm_pos_x|norm_pos_y\n" + samples("{}|1|.5|.6", 7, 0.01),
     "neon": "recording id|timestamp [ns]|gaze x [px]|gaze y [px]\n"
     + samples("r|{}|5|6", 7 * 10**9, 10**7),
@@ -112,7 +116,7 @@ def test_a_marker_goes_to_its_own_recording_and_is_listed(tmp_path, layout, caps
     }
     path = saved(tmp_path, EXPORTS[layout].replace("|", "\t"), **beside)
     *others, ours = read(path)
-    assert ours.messages == ((pytest.approx(0.1), "Probe 3"),)
+    assert ours.messages[-1] == (pytest.approx(0.1), "Probe 3")
     assert not any(other.messages for other in others)
     main(["inspect", str(path)])
     shown = capsys.readouterr().out

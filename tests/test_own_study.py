@@ -146,6 +146,7 @@ def test_a_sheet_reads_the_same_in_any_encoding_or_as_a_workbook(folder, saved):
     "sheet",
     [
         "person,onset,duration,label\n7,1.5,3,low",
+        "person,onset,offset,from,to,label\n7,1.5,4.5,EDDF,EDDM,low",
         "person,from,Stop,label\n7,1.5,4.5,low",
         "person,onset (min),until (min),label\n7,0.025,0.075,low",
         "person,start (mm:ss),end (mm:ss),label\n7,00:01.5,0:04.5,low",

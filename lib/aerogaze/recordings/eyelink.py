@@ -46,7 +46,7 @@ def read_eyelink(text: Text) -> list[Recording]:
             if piece.startswith("START"):
                 eyes = [word.lower() for word in piece.split() if word in ("LEFT", "RIGHT")]
                 # Messages ahead of the first START set that recording up.
-                early = [] if len(blocks) > 1 or block.samples else block.messages
+                early = _next_trial(block) if len(blocks) > 1 or block.samples else block.messages
                 blocks.append(_Block(eyes, messages=early, resolution=resolution))
             if piece.startswith(("START", "END")):
                 running = piece.startswith("START")
@@ -67,6 +67,15 @@ def read_eyelink(text: Text) -> list[Recording]:
     if not found:
         raise InputError("It holds no gaze samples. Run edf2asc without -e or -ns.")
     return [replace(one, name=str(n) if len(found) > 1 else "") for n, one in enumerate(found, 1)]
+
+
+def _next_trial(block: _Block) -> list[tuple[float, str]]:
+    """Take off the messages from a TRIALID that follows the block's last sample."""
+    for at, (time, text) in enumerate(block.messages):
+        if text.startswith("TRIALID") and block.samples and time > block.samples[-1][-1, 0]:
+            block.messages, later = block.messages[:at], block.messages[at:]
+            return later
+    return []
 
 
 def _take_in(line: str, block: _Block) -> tuple[int, int] | None:

@@ -178,11 +178,12 @@ def _read_pro_lab(table: Table) -> list[Fixations]:
         table, hits | {"number": "eyemovementtypeindex"}, {"kind": "eyemovementtype"}
     )
     rows = rows.assign(time=rows["time"] / PER_SECOND[unit], line=rows.index)
+    rows = rows.assign(kind=rows["kind"].str.lower())[np.isfinite(rows["time"])]
     whose, step = list(tobii.NAMES), rows["time"].diff().abs().median()
     rows["zero"] = rows.groupby(whose)["time"].transform("min")
     event = rows[[*whose, "kind"]].assign(number=rows["number"].fillna(0))
     rows = rows.assign(event=(event != event.shift()).any(axis=1).cumsum())
-    rows = rows[rows["kind"].str.lower() == "fixation"]
+    rows = rows[rows["kind"] == "fixation"]
     looks = rows.groupby("event").agg(
         **{name: (name, "first") for name in (*whose, "zero", "line")},
         onset=("time", "min"),
@@ -207,6 +208,9 @@ def _assemble(
 ) -> list[Fixations]:
     """Split rows, indexed by line, into recordings whose times count from any `zero`."""
     rows = rows.assign(**{c: np.nan for c in ("offset", "duration", "x", "y") if c not in rows})
+    for label in {"person", "recording"} & set(rows):
+        spellings = {name.casefold(): name for name in rows[label].unique()[::-1]}
+        rows[label] = rows[label].map(lambda name, same=spellings: same[name.casefold()])
     zero, area = rows.get("zero", pd.Series(0.0, rows.index)), rows["area"].astype(str)
     looks = rows.filter(["x", "y", "phase", "group"]).assign(
         area=area.mask(area.isin(NO_AREA), ""),

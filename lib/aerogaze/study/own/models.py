@@ -81,7 +81,9 @@ class SavedModels:
 
         It follows states if the folder has an HSMM, and risk unless `classifier` is None.
         """
-        risk = self._classifier(classifier, areas, {like.pupil_unit}) if classifier else None
+        pupil = like.samples.get("pupil")
+        unit = like.pupil_unit if pupil is not None and (pupil.empty or pupil.any()) else "none"
+        risk = self._classifier(classifier, areas, {unit}) if classifier else None
         if not (areas and (self.folder / "hsmm.npz").exists()):
             return Monitor(like, areas, risk, None, SHORTEST_DWELL_S)
         return Monitor(like, areas, risk, *self._recogniser(areas, {area.name for area in areas}))

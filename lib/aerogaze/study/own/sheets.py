@@ -33,6 +33,7 @@ OUTCOMES = {
     f"(is|was)?({WRONG}|forgetting)": (f"0|{NO}|{RIGHT}", f"1|{YES}|{WRONG}"),
     "answer|response|result|outcome": (RIGHT, WRONG),
 }
+SPANNING = ("phases", "perception")  # the sheets whose rows may have an end
 REMARKS = "comments?|notes?|remarks?"
 
 
@@ -42,7 +43,8 @@ def read_sheet(study: Study, kind: str) -> tuple[pd.DataFrame, list[str]]:
     The rows are indexed by line. A sheet of people has no times.
     """
     path, value = study.sheets[kind], {"value": VALUES[kind]} if kind in VALUES else {}
-    times = {} if kind == "people" else TIMES
+    times = TIMES if kind in SPANNING else TIMES | {"offset": "", "duration": ""}
+    times = {} if kind == "people" else times
     needs = {"recording or person": "|".join(WHOSE.values())}
     needs |= {"onset": times["onset"]} if times else {}
     needs |= {pattern.split("|")[0]: pattern for pattern in value.values()}
@@ -53,6 +55,10 @@ def read_sheet(study: Study, kind: str) -> tuple[pd.DataFrame, list[str]]:
             f"a sheet of {kind} needs the columns {list(needs)}.",
         )
         value = {role: table.first_of(*names.split("|")) for role, names in value.items()}
+        times = {
+            role: table.first_of(f"(?!begin|from|to|length)({names})", names)
+            for role, names in times.items()
+        }
         roles = WHOSE | value | times
         spare = list(dict.fromkeys(table.other_than(*roles.values())))
         single = [name for name in spare if len(table.find(re.escape(key(name)))) == 1]
@@ -61,7 +67,7 @@ def read_sheet(study: Study, kind: str) -> tuple[pd.DataFrame, list[str]]:
         extra = typed[list(others)].set_axis(single, axis=1)
         rows = _filled_down(typed[[*WHOSE, *value]])
         if times:
-            rows = rows.join(_times(table, typed, kind, study.clocks.get(kind, {})))
+            rows = rows.join(_times(table, typed, times, kind, study.clocks.get(kind, {})))
         if kind in ("probes", "forgetting") and (outcomes := _outcomes(extra, rows, kind)):
             rows["correct"] = outcomes[1]
             spare.remove(outcomes[0])
@@ -73,8 +79,6 @@ def read_sheet(study: Study, kind: str) -> tuple[pd.DataFrame, list[str]]:
         elif value:
             choices = STATES if kind == "perception" else study.tasks
             rows["value"] = _spelled_as(rows["value"], choices)
-    if kind not in ("phases", "perception"):
-        spare += table.find(f"{TIMES['offset']}|{TIMES['duration']}") if times else []
     return rows, [*table.notes, *[f"These columns are not used: {spare}."] * bool(spare)]
 
 
@@ -91,13 +95,16 @@ def _filled_down(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _times(table: Table, typed: pd.DataFrame, kind: str, clock: dict) -> pd.DataFrame:
-    times = in_seconds(table, typed, TIMES)
+def _times(
+    table: Table, typed: pd.DataFrame, patterns: dict, kind: str, clock: dict
+) -> pd.DataFrame:
+    times = in_seconds(table, typed, patterns)
     never = (typed["onset"].str.lower() == "none") & (kind == "forgetting")
     timeless = times["onset"].isna() & ~never
     _refuse(typed["onset"], timeless, "is no onset. Give seconds from the first sample.")
     for role in ("offset", "duration"):
-        _refuse(typed[role], times[role].isna() & (typed[role] != ""), f"is no {role}.")
+        if typed[role].str.contains(r"\d").any():  # a column called "to" may hold airports
+            _refuse(typed[role], times[role].isna() & (typed[role] != ""), f"is no {role}.")
     if times["sync"].notna().any() and "marker" not in clock:
         raise InputError(f'Its column sync needs {kind} = {{ file = "...", marker = "..." }}.')
     return times[["onset", "offset", *["sync"] * ("marker" in clock)]]
@@ -105,12 +112,12 @@ def _times(table: Table, typed: pd.DataFrame, kind: str, clock: dict) -> pd.Data
 
 def _outcomes(extra: pd.DataFrame, rows: pd.DataFrame, kind: str) -> tuple[str, pd.Series] | None:
     """The column that says which answers were right, and what it says."""
-    for number, (pattern, meanings) in enumerate(OUTCOMES.items()):
+    for pattern, meanings in OUTCOMES.items():
         for name in (name for name in extra if re.fullmatch(pattern, key(str(name)))):
             words = extra[name].str.replace(r"[.,]0+$", "", regex=True)
             words = words.where(words.str.contains(r"\d"), words.map(key))
             right, wrong = (words.str.fullmatch(meaning) for meaning in meanings)
-            if number < 2 or (right | wrong).any():
+            if (right | wrong).any():
                 unclear = ~(right | wrong) & rows["onset"].notna()
                 _refuse(extra[name], unclear, f"under {name!r} is unclear. Write correct or wrong.")
                 return str(name), right
@@ -135,7 +142,7 @@ def _refuse_meaningful(extra: pd.DataFrame, kind: str, has_ends: bool) -> None:
                 "and call it note."
             )
         lasts = re.search(r"(?<![a-z])(offset|end|stop|finish|until|dur|length)", name.lower())
-        if lasts and not (events or has_ends) and words.str.contains(r"\d").any():
+        if lasts and kind in SPANNING and not has_ends and words.str.contains(r"\d").any():
             raise InputError(
                 f"The column {name!r} may say how long a row lasts. Call it offset or duration, "
                 "with its unit if that is not seconds, or else note."
