@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,7 @@ def differences(values: pd.DataFrame, groups: Mapping[str, str] = {}) -> pd.Data
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _tests(contrast: str, *sides: pd.DataFrame) -> list[tuple]:
+def _tests(contrast: str, *sides: Any) -> list[tuple]:
     """One side is tested against zero, and two against each other, in all measures at once."""
     samples = [side.to_numpy(float) for side in sides]
     count = np.array([np.isfinite(sample).sum(axis=0) for sample in samples])

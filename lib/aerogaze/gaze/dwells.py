@@ -25,7 +25,7 @@ def find_dwells(events: pd.DataFrame, shortest: float = SHORTEST_DWELL_S) -> pd.
     """
     fixations = events[events["kind"] == "fixation"] if "kind" in events else events
     names = [pd.factorize(fixations["recording"])[0]] if "recording" in fixations else []
-    fixations = fixations.iloc[np.lexsort([fixations["onset"], *names])]
+    fixations = fixations.iloc[np.lexsort([fixations["onset"].to_numpy(), *names])]
     area = fixations["area"]
     if (blank := area.isna() | (area.astype(str).str.strip() == "")).any():
         fixations = fixations.assign(area=area.astype(object).mask(blank, OUTSIDE))

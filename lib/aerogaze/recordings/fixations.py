@@ -208,9 +208,9 @@ def _assemble(
 ) -> list[Fixations]:
     """Split rows, indexed by line, into recordings whose times count from any `zero`."""
     rows = rows.assign(**{c: np.nan for c in ("offset", "duration", "x", "y") if c not in rows})
-    for label in {"person", "recording"} & set(rows):
-        spellings = {name.casefold(): name for name in rows[label].unique()[::-1]}
-        rows[label] = rows[label].map(lambda name, same=spellings: same[name.casefold()])
+    for role in {"person", "recording"} & set(rows):
+        spellings = {name.casefold(): name for name in rows[role].unique()[::-1]}
+        rows[role] = rows[role].map(lambda name, same=spellings: same[name.casefold()])
     zero, area = rows.get("zero", pd.Series(0.0, rows.index)), rows["area"].astype(str)
     looks = rows.filter(["x", "y", "phase", "group"]).assign(
         area=area.mask(area.isin(NO_AREA), ""),

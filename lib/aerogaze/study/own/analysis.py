@@ -145,7 +145,7 @@ def forgetting_sequences(data: Measured) -> gaze.Sequences:
     windows = data.by_individual(data.windows[data.windows["recording"].isin(sheet["recording"])])
     sequences = gaze.make_sequences(windows)
     label, asked = np.zeros(len(sequences.index), bool), np.zeros(len(sequences.index), bool)
-    events = dict(list(sheet.dropna(subset="onset").groupby("recording")))
+    events: dict = dict(list(sheet.dropna(subset="onset").groupby("recording")))
     for name, rows in sequences.index.groupby("recording").indices.items():
         own, end = events.get(name, sheet[:0]), sequences.index["end"].to_numpy()[rows]
         onset = own["onset"].to_numpy()

@@ -24,7 +24,7 @@ def people_table(data: Measured, states: pd.Series | None = None) -> pd.DataFram
     `states` is each dwell's. Entropy rises with the number of dwells, so the `_matched` ones are
     means over blocks of one length.
     """
-    parts = []
+    parts: list = []
     if len(data.dwells):
         dwells = data.by_individual(data.dwells)
         cells = dwells.groupby(KEYS)

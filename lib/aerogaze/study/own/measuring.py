@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from tqdm import tqdm
@@ -62,7 +63,8 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
     if run:
         digests = (list(map(file_digest, files_behind(s.path))) for s in study.sources)
         jobs = [(s, study.areas, d) for s, d in zip(study.sources, digests, strict=True)]
-        files = run.map(partial(measure_file, **{**run.steps, **steps}), jobs, "Files", local=True)
+        own: dict[str, Any] = {**run.steps, **steps}
+        files = run.map(partial(measure_file, **own), jobs, "Files", local=True)
     else:
         sources = tqdm(study.sources, "Files", leave=False, delay=3)
         files = [measure_file(source, study.areas, (), **steps) for source in sources]
@@ -94,7 +96,8 @@ def _reasons(data: Measured) -> str:
 
 
 def _gather(study: Study, files: list[MeasuredFile]) -> Measured:
-    data, rows, markers = Measured(study), {}, []
+    data, markers = Measured(study), []
+    rows: dict[str, dict] = {}
     for source, file in zip(study.sources, files, strict=True):
         whose = {"file": source.name, "given": source.person, "from_path": source.from_path}
         rows |= {name: whose | row for name, row in file.quality.items()}

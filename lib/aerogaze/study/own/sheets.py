@@ -72,7 +72,7 @@ def read_sheet(study: Study, kind: str) -> tuple[pd.DataFrame, list[str]]:
             rows["correct"] = outcomes[1]
             spare.remove(outcomes[0])
         elif times:
-            _refuse_meaningful(extra, kind, has_ends=rows["offset"].notna().any())
+            _refuse_meaningful(extra, kind, has_ends=rows["offset"].count() > 0)
         if kind in ("phases", "people"):
             _refuse(rows["value"], rows["value"] == "", f"is no {list(needs)[-1]}. Name it.")
             rows["value"] = one_spelling(rows["value"])
