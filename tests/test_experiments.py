@@ -191,11 +191,11 @@ def test_few_null_studies_report_any_difference(monkeypatch):
 def test_entropy_does_not_differ_between_a_long_phase_and_a_short_one(tmp_path):
     table = simulate(3, 0, people=30).query("onset < 340")
     table.drop(columns="group").to_csv(tmp_path / "P.csv", index=False)
-    data = measured(tmp_path, FILES)
+    data = measured(tmp_path, FILES + '[choices]\nmeasures = "trans*"')
     people = own.people_table(data)
     plain = people.groupby("phase")["transition_entropy"].mean()
     assert plain["cruise"] - plain["approach"] > 0.15
-    matched = pick(own.comparisons(data, people), measure="transition_entropy")
+    matched = pick(own.comparisons(data, people))
     assert matched.low < 0 < matched.high
 
 

@@ -2,15 +2,18 @@
 
 import datetime
 
+import matplotlib
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from matplotlib import font_manager
 from PIL import Image
 
 from aerogaze import gaze
 from aerogaze.classifiers import make_classifier
 from aerogaze.recordings import InputError
+from aerogaze.report.fonts import find_fonts
 from aerogaze.study import own
 from aerogaze.study.cli import main
 from aerogaze.study.layout import study_files
@@ -284,6 +287,14 @@ def test_saved_models_answer_as_the_trained_ones_did(tmp_path, folder):
     data.unnamed.update(data.quality.index)
     with pytest.raises(own.Skip, match="nobody can be held out"):
         own.forgetting_sequences(data)
+
+
+def test_figures_use_an_installed_font_that_has_a_name(monkeypatch):
+    other = font_manager.findfont("STIXGeneral")
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [other])
+    with matplotlib.rc_context({"font.family": ["DejaVu Sans"]}):
+        assert find_fonts(["Zoë", "𝒜", "高"]) == "高"
+        assert matplotlib.rcParams["font.family"] == ["DejaVu Sans", "STIXGeneral"]
 
 
 def test_text_that_a_spreadsheet_would_run_stays_text(tmp_path):

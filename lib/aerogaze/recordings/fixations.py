@@ -219,11 +219,11 @@ def _assemble(
         duration=rows["duration"].fillna(rows["offset"] - rows["onset"]),
     )
     onset, duration = looks["onset"].to_numpy(), looks["duration"].to_numpy()
-    usable = np.flatnonzero(np.isfinite(onset) & np.isfinite(duration) & (duration > 0))
+    usable = np.flatnonzero(np.isfinite(onset) & np.isfinite(duration) & (duration >= 0))
     if not usable.size:
         raise InputError("It holds no fixations.")
     if left_out := len(looks) - usable.size:
-        table.notes.append(f"{left_out} rows have no time or no length, and were left out.")
+        table.notes.append(f"{left_out} rows have no time, and were left out.")
     found, marked = [], marks_by_label(marks)
     for label, person, at in labelled(rows, usable):
         at = at[onset[at].argsort(kind="stable")]

@@ -39,8 +39,8 @@ def draw_picture(ax: Axes, path: Path, screen: Any) -> None:
         picture = ImageOps.exif_transpose(image).convert("RGB")
     picture.thumbnail((1600, 1600))
     for heat in ax.images:
-        heat.set_alpha(0.85 * np.sqrt(np.asarray(heat.get_array())))
-    ax.imshow(picture, extent=(0, screen.width_px, screen.height_px, 0), alpha=0.6, zorder=-1)
+        heat.set_alpha(np.sqrt(np.asarray(heat.get_array())))
+    ax.imshow(picture, extent=(0, screen.width_px, screen.height_px, 0), alpha=0.35, zorder=-1)
 
 
 def plot_heat(ax: Axes, fixations: pd.DataFrame, screen: Any) -> AxesImage:

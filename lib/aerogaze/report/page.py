@@ -45,7 +45,7 @@ class Page:
             )
         path = self.path(f"figures/{self.name}_{name}.png")
         figure.savefig(path, bbox_inches="tight", metadata={"Software": None})
-        with plt.rc_context({"svg.hashsalt": "aerogaze", "pdf.fonttype": 42}):
+        with plt.rc_context({"svg.hashsalt": "aerogaze"}):
             for form in self.vector_formats:
                 undated = {"CreationDate" if form == "pdf" else "Date": None}
                 figure.savefig(path.with_suffix(f".{form}"), bbox_inches="tight", metadata=undated)

@@ -23,7 +23,7 @@ FEWEST_TO_TRAIN = 5
 FEWEST_DWELLS = 200
 FEWEST_LABELS = 10
 HORIZON_S = WINDOW_S - OVERLAP_S  # so that an event has about one sequence
-STALEST_S = 10  # a probe with no sequence this shortly before it is left out
+STALEST_S = 10  # a probe with no sequence or dwell this shortly before it is left out
 
 
 def scanned(data: Measured) -> pd.DataFrame:

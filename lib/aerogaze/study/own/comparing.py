@@ -1,21 +1,24 @@
 """The tables of an experiment: each person's measures, and what differs between them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from aerogaze import gaze
-from aerogaze.evaluation.groups import COLUMNS, FEWEST_IN_A_GROUP, adjusted, differences
+from aerogaze.evaluation.groups import FEWEST_IN_A_GROUP, adjusted, differences
 from aerogaze.mining.rules import support_of
 from aerogaze.study import scanning
+from aerogaze.study.own.analysis import STALEST_S
 from aerogaze.study.own.measuring import Measured
 from aerogaze.study.own.output import Skip
+from aerogaze.study.own.settings import suggest
 from aerogaze.study.own.timeline import NO_PHASE, value_during
 from aerogaze.study.perception import Recogniser
 
 KEYS = ["person", "leg"]
 ENTROPIES = ["stationary_entropy", "transition_entropy"]
 FEWEST_FOR_ENTROPY, MOST_BLOCKS = 20, 8
-STALEST_S = 10  # a probe with no dwell this shortly before it has no state
 
 
 def people_table(data: Measured, states: pd.Series | None = None) -> pd.DataFrame:
@@ -55,12 +58,16 @@ def people_table(data: Measured, states: pd.Series | None = None) -> pd.DataFram
     if not parts:
         raise Skip("there are neither dwells nor windows")
     table = pd.concat(parts, axis=1).reset_index()
-    order = (
-        [*data.sheets["phases"]["value"].unique(), NO_PHASE] if "phases" in data.sheets else ["all"]
-    )
-    table = table.iloc[np.lexsort((table["leg"].map(order.index), table["person"]))]
+    table = _by_phase(data, table, table["leg"]).sort_values("person", kind="stable")
     table.insert(1, "group", [data.groups.get(person, "") for person in table["person"]])
     return table.rename(columns={"leg": "phase"}).reset_index(drop=True)
+
+
+def _by_phase(data: Measured, table: pd.DataFrame, phases: pd.Series | pd.Index) -> pd.DataFrame:
+    """The rows in the order in which phases first begin, so that every contrast runs one way."""
+    named = data.sheets["phases"]["value"] if "phases" in data.sheets else []
+    order = pd.Index(dict.fromkeys([*named, NO_PHASE, "all"]))
+    return table.iloc[order.get_indexer(pd.Index(phases)).argsort(kind="stable")]
 
 
 def _matched_entropies(dwells: pd.DataFrame, block: float) -> pd.Series:
@@ -117,6 +124,7 @@ def telling_patterns(data: Measured, seed: int) -> tuple[pd.DataFrame, pd.DataFr
     supports = {key: support_of(own, distinct) for key, own in steps[~picks].groupby(KEYS)}
     names = [f"pattern {' → '.join(pattern)}" for pattern in distinct]
     values = pd.DataFrame(supports.values(), pd.MultiIndex.from_tuples(supports), names)
+    values = _by_phase(data, values, values.index.get_level_values(1))
     patterns["pattern"] = patterns["pattern"].map(" → ".join)
     return patterns.drop(columns=["length", "confidence"]), differences(values, data.groups)
 
@@ -130,7 +138,8 @@ def comparisons(
     """Every test of a `people_table`, of `states_at_probes` and `more`, corrected as one family."""
     if data.unnamed:
         raise Skip(f"people cannot be counted until {min(data.unnamed)} has a person")
-    values = people[people["phase"] != NO_PHASE].set_index(["person", "phase"])
+    values = _by_phase(data, people, people["phase"]).query("phase != @NO_PHASE")
+    values = values.set_index(["person", "phase"])
     values = values.drop(columns=["group", "dwells", "seconds", *ENTROPIES], errors="ignore")
     tests = [differences(values.rename(columns=lambda c: c.removesuffix("_matched")), data.groups)]
     if probes is not None:
@@ -140,4 +149,12 @@ def comparisons(
     found = [table for table in (*tests, more) if table is not None and len(table)]
     if not found:
         raise Skip(f"that needs two groups of {FEWEST_IN_A_GROUP} people, or as many in two phases")
-    return adjusted(pd.concat(found)[COLUMNS])
+    rows = pd.concat(found, ignore_index=True)
+    chosen = pd.Series(False, rows.index)
+    for name in data.study.choices.measures:
+        fits = rows["measure"].str.fullmatch(".*".join(map(re.escape, name.split("*"))))
+        if not fits.any():
+            advice = suggest(name, list(rows["measure"].unique()))
+            raise Skip(f"choices.measures has {name!r}, which fits no test. {advice.rstrip('.')}")
+        chosen |= fits
+    return adjusted(rows[chosen])

@@ -93,8 +93,8 @@ class SavedModels:
         about = self._about(name)
         if source := about.get("learned_from"):
             said = (
-                f"It learned from {source['people']} {'simulated ' * source['simulated']}people "
-                f"and {source['minutes']:,.0f} minutes, in “{source['title']}”."
+                f"It learned from “{source['title']}”, a study of {source['people']} "
+                f"{'simulated ' * source['simulated']}people and {source['minutes']:,.0f} minutes."
             )
         else:
             said = "It does not record whom it learned from: they may have been simulated."

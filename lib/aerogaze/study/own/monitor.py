@@ -54,6 +54,7 @@ class Monitor:
         self._classifier, self._windows, self._next_window = classifier, pd.DataFrame(), 0
         self._states = _States(recogniser, shortest_dwell) if recogniser else None
         self._rows = np.empty((0, len(COLUMNS)))
+        self._waiting: list[np.ndarray] = []
         self._clock: Clock | None = None
         self._whole: Clock | None = None
         self._due, self._needed, self._settled, self._latest = np.nan, -np.inf, -np.inf, -np.inf
@@ -65,18 +66,20 @@ class Monitor:
 
     def update(self, samples: pd.DataFrame) -> Reading:
         """Take the next samples: `time` (s), `x`, `y` and any `pupil`, with NaN where lost."""
-        if missing := set(COLUMNS[:3]) - set(samples):
-            raise InputError(f"The samples lack the columns {sorted(missing)}.")
-        rows = samples.reindex(columns=COLUMNS).to_numpy(float)
-        if not (
-            np.isfinite(rows[:, 0]).all() and (np.diff(rows[:, 0], prepend=self._latest) >= 0).all()
-        ):
-            raise InputError(
-                "Samples must come in order of time. A new recording needs a new monitor."
-            )
-        if not len(rows):
+        if list(samples.columns) != COLUMNS:
+            if missing := set(COLUMNS[:3]) - set(samples):
+                raise InputError(f"The samples lack the columns {sorted(missing)}.")
+            samples = samples.reindex(columns=COLUMNS)
+        rows = samples.to_numpy(float, copy=True)
+        steps = np.diff(rows[:, 0], prepend=self._latest)
+        if not (np.isfinite(rows[:, 0]).all() and (steps >= 0).all()):
+            raise InputError("Samples must come in order of time. Give each recording a monitor.")
+        if len(rows):
+            self._waiting.append(rows)
+            self._latest = rows[-1, 0]
+        if not self._waiting or self._latest <= self._due:
             return self.reading
-        self._rows, self._latest = np.concatenate([self._rows, rows]), rows[-1, 0]
+        self._rows, self._waiting = np.concatenate([self._rows, *self._waiting]), []
         time = self._rows[:, 0]
         if self._clock is None and len(time) >= 100 and self._latest >= time[0] + RATE_FROM_S:
             count = max(100, np.searchsorted(time, time[0] + RATE_FROM_S))

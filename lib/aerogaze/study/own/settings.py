@@ -31,6 +31,7 @@ TOP_KEYS |= dict.fromkeys(("screen", "areas", "sheets", "tasks", "markers", "cho
 SOURCE_KEYS = {"file": str, "person": str, "screen": dict, "columns": dict}
 SHEET_KEYS = {"file": str, "offset": NUMBER, "marker": str, "clock": str}
 CHOICE_KEYS = {"states": (int, list), "family": (str, list), "exclude": (str, list)}
+CHOICE_KEYS |= {"measures": (str, list)}
 CHOICE_KEYS |= {"shortest_dwell": NUMBER, "least_tracked": NUMBER, "exclude_doubtful": bool}  # type: ignore[dict-item]
 MOST_STATES = 12
 KINDS = {
@@ -69,6 +70,7 @@ class Choices:
     exclude: Sequence[str] = ()
     least_tracked: float = 0
     exclude_doubtful: bool = False
+    measures: Sequence[str] = ("*",)
 
 
 @dataclass(frozen=True)
@@ -178,7 +180,7 @@ def _markers(table: Any) -> dict[str, dict[str, str]]:
 
 def _choices(table: Any) -> Choices:
     given = _checked(table, "choices.", CHOICE_KEYS)
-    for name in given.keys() & {"states", "family", "exclude"}:
+    for name in given.keys() & {"states", "family", "exclude", "measures"}:
         given[name] = tuple(given[name]) if isinstance(given[name], list) else (given[name],)
     choices = Choices(**given)
     counts = [type(n) is int and 2 <= n <= MOST_STATES for n in choices.states]
@@ -187,6 +189,7 @@ def _choices(table: Any) -> Choices:
         ("states", counts and all(counts), f"whole numbers from 2 to {MOST_STATES}"),
         ("family", families and all(families), f"one or more of {list(FAMILIES)}"),
         ("exclude", all(isinstance(n, str) and n for n in choices.exclude), "names in quotes"),
+        ("measures", all(isinstance(n, str) and n for n in choices.measures), "names in quotes"),
         ("shortest_dwell", 0 <= choices.shortest_dwell <= 5, "seconds, from 0 to 5"),
         ("least_tracked", 0 <= choices.least_tracked <= 1, "a share, from 0 to 1"),
     ):
