@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib.externals.loky import process_executor
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -19,6 +20,7 @@ NETWORKS = ("cnn", "lstm", "cnn_lstm")
 BATCH, LEARNING_RATE = 64, 1e-4
 # Stopping waits for this many epochs, and in a small set for as long as batch norm takes to settle.
 PATIENCE, PATIENCE_BATCHES = 2, 60
+FUSED_FROM = 1000  # sequences: with fewer, compiling the step takes longer than it saves
 
 Labelled = tuple[np.ndarray, np.ndarray]
 
@@ -31,6 +33,8 @@ def import_keras() -> ModuleType:
     """Keras on TensorFlow: quiet, repeatable, and on one core, since folds run side by side."""
     os.environ.update(KERAS_BACKEND="tensorflow", TF_CPP_MIN_LOG_LEVEL="3")
     os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1")
+    # joblib would take TensorFlow's graphs for a leak, and replace the worker that has traced them.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 2 * 10**9
     # TensorFlow's native code writes to descriptor 2 as it loads, whatever the log level.
     stderr = os.dup(2)
     with tempfile.TemporaryFile() as discarded:
@@ -102,7 +106,11 @@ def build_network(
     return keras.Model(sequence, layers.Dense(2, "softmax", **he("softmax"))(final), name=name)
 
 
-def _compiled(model: Any) -> Any:
+def _compiled(model: Any, fused: bool = False) -> Any:
+    import tensorflow as tf
+
+    if fused:  # by XLA. Keras declines this for repeatable runs, though on one core it repeats
+        model.train_step = tf.function(model.train_step, jit_compile=True)
     model.compile(
         import_keras().optimizers.Adam(LEARNING_RATE),
         "sparse_categorical_crossentropy",
@@ -129,9 +137,9 @@ class Network(SequenceClassifier):
     """Trains one of NETWORKS, or any Keras model from a function of (steps, number of features).
 
     The last `n_independent` features go to the time-independent branch. What `fit` learns is
-    kept as plain arrays in `weights_`, and its curves in `history_`. Given data to stop on, it trains
-    carefully: its heads start at zero, and the epoch of lowest loss is kept. Without
-    such data, or if `published`, it starts at random and runs every epoch, as in the paper.
+    kept as plain arrays in `weights_`, and its curves in `history_`. Given data to stop on, it
+    trains carefully: its heads start at zero, and the epoch of lowest loss is kept. Without such
+    data, or if `published`, it starts at random and runs every epoch, as in the paper.
     """
 
     architecture: str | Callable[[int, int], Any] = "cnn_lstm"
@@ -150,7 +158,7 @@ class Network(SequenceClassifier):
         x, y = self._encoded(x, y)
         keras, careful = import_keras(), stop_early and not self.published
         with _ONE_AT_A_TIME:
-            model = self._model(x.shape, published=not careful)
+            model = self._model(x.shape, not careful, fused=len(x) >= FUSED_FROM)
             patience = max(PATIENCE, PATIENCE_BATCHES // max(1, len(x) // BATCH))
             stopping = keras.callbacks.EarlyStopping(patience=patience, restore_best_weights=True)
             history = model.fit(
@@ -183,7 +191,7 @@ class Network(SequenceClassifier):
     def _encoded(self, x: np.ndarray, y: np.ndarray) -> Labelled:
         return np.asarray(x, np.float32), (np.asarray(y) == self.classes_[1]).astype(np.int32)
 
-    def _model(self, shape: tuple[int, ...], published: bool) -> Any:
+    def _model(self, shape: tuple[int, ...], published: bool, fused: bool = False) -> Any:
         """A compiled model at its start. A named one is traced once a process, then reset."""
         keras, (_, steps, n_features) = import_keras(), shape
         if callable(self.architecture):
@@ -198,12 +206,12 @@ class Network(SequenceClassifier):
         # Kept with Keras, since the graphs last as long as it does, and are no part of a result.
         kept = vars(keras).setdefault("_aerogaze", {})
         design = self.architecture, steps, n_features - self.n_independent, self.n_independent
-        key = design, LEARNING_RATE, build_network
+        key = design, fused, LEARNING_RATE, build_network
         if (start := (key, self.seed, published)) not in kept:
             fresh = build_network(*design, seed=self.seed, published=published)
             kept[start] = fresh.get_weights()
             if key not in kept:
-                kept[key] = _compiled(fresh), [part.numpy() for part in fresh.optimizer.variables]
+                kept[key] = _compiled(fresh, fused), [v.numpy() for v in fresh.optimizer.variables]
         model, unused_optimizer = kept[key]
         model.set_weights(kept[start])
         model.optimizer.set_weights(unused_optimizer)

@@ -16,7 +16,7 @@ from aerogaze.study.run import Run
 
 def learnable(run: Run) -> tuple[Run, float]:
     """The run and the effect. A quick one gets enough people and signal for a network to learn."""
-    larger = replace(run.profile, controllers=10, minutes=40, epochs=10)
+    larger = replace(run.profile, controllers=20, minutes=20, epochs=10)
     return run.pick((run, EFFECT), quick=(replace(run, profile=larger), 3 * EFFECT))
 
 
