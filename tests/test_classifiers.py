@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 from aerogaze.classifiers import (
@@ -12,6 +13,7 @@ from aerogaze.classifiers import (
     make_classifier,
     save_classifier,
 )
+from aerogaze.classifiers.networks import import_keras
 from aerogaze.evaluation import Fold, make_folds, scores
 from aerogaze.evaluation.training import fit_fold, predict_fold
 
@@ -111,15 +113,53 @@ def test_a_classifier_learns_and_a_saved_one_predicts_the_same(name, tmp_path):
     np.testing.assert_array_equal(loaded.predict_proba(x), fitted.predict_proba(x))
 
 
-def test_early_stopping_keeps_the_most_accurate_epoch_and_not_the_most_timid():
+def test_careful_training_beats_a_half_and_keeps_the_epoch_of_lowest_loss():
     # Inputs as narrow as min-max scaling leaves them, so that batch norm takes epochs to settle.
     (x, y), (other_x, other_y) = (toy_data(seed=seed) for seed in (0, 1))
     x, other_x = (np.nan_to_num(part, posinf=0) / 20 + 0.5 for part in (x, other_x))
     network = Network("cnn", epochs=200, n_independent=2)
     network.fit(x, y.astype(int), (other_x, other_y.astype(int)), stop_early=True)
-    accuracy = (network.predict_proba(other_x).argmax(axis=1) == other_y).mean()
-    assert accuracy == pytest.approx(network.history_["val_accuracy"].max())
-    assert len(network.history_) == network.history_["val_accuracy"].idxmax() + 11 < 200
+    losses = network.history_["val_loss"]
+    assert log_loss(other_y, network.predict_proba(other_x)) == pytest.approx(losses.min(), 1e-4)
+    assert losses.min() < np.log(2) - 0.2
+    assert len(losses) == losses.idxmin() + 7 < 200  # 60 batches are six epochs here
+
+
+def test_an_untrained_network_answers_a_half_unless_it_starts_as_published():
+    x = np.random.default_rng(0).random((3, 6, 44), np.float32)
+    np.testing.assert_allclose(build_network("cnn")(x), 0.5)
+    assert not np.allclose(build_network("cnn", published=True)(x), 0.5, atol=0.01)
+
+
+def test_the_published_network_never_stops_and_is_the_one_that_shuffled_folds_train():
+    x, y = toy_data()
+    usual, published = (make_classifier(n, 0, 9, 2) for n in ("cnn", "cnn_published"))
+    published.fit(x, y, validation=(x, ~y))
+    assert len(published.estimator_.history_) == 9
+    np.testing.assert_array_equal(learned(usual.fit(x, y)), learned(published))
+
+
+@pytest.mark.parametrize("rows", [600, 2400])  # the larger is compiled
+def test_a_network_trained_before_leaves_no_trace_on_the_next(rows):
+    vars(import_keras()).pop("_aerogaze", None)
+    first, other, again = (
+        learned(make_classifier("cnn", seed, 2, 2).fit(*toy_data(rows, seed))) for seed in (1, 2, 1)
+    )
+    np.testing.assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_validation_shrinks_a_model_only_if_that_helps_there():
+    x, y = toy_data()
+    helped, misled = (make_classifier("logistic").fit(x, y, (x, labels)) for labels in (y, ~y))
+    assert (helped.estimator_.C, misled.estimator_.C) == (1, 0.01)
+
+
+def test_a_network_still_stops_when_validation_lacks_a_class():
+    x, y = toy_data()
+    noise = np.random.default_rng(1).permutation(y)
+    fitted = make_classifier("cnn", 0, 200, 2).fit(x, noise, validation=(x[:9], np.zeros(9, bool)))
+    assert len(fitted.estimator_.history_) < 100
 
 
 def test_bad_input_is_named(tmp_path):
@@ -152,6 +192,7 @@ def test_a_clone_has_the_settings_and_nothing_learned():
         "epochs": 7,
         "seed": 3,
         "n_independent": 21,
+        "published": False,
     }
     for model in (network, clone(make_classifier("logistic").fit(x, y))):
         assert is_classifier(model)

@@ -67,6 +67,8 @@ MISTAKES = {
             "test fold's features"
         ),
         "check.held_out_scores(lambda x, y, folds: np.zeros(len(y)))": "misses a strong effect",
+        "check.person_folds(lambda p: model_selection.KFold(5).split(p))": "on both sides",
+        "check.person_folds(lambda p: folds_by_person(p)[:2])": "every row once",
     },
     "5_durations": {
         "check.geometric(10, 10, 10)": "that is the mean",

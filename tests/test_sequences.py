@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aerogaze.gaze import make_sequences
+from aerogaze.gaze import make_sequences, relative_features
 
 
 def numbered_windows(step, count=12):
@@ -31,3 +31,19 @@ def test_two_recordings_of_one_name_or_the_label_as_a_feature_are_refused():
         make_sequences(pd.concat([windows, windows]), 2, ["number"])
     with pytest.raises(ValueError, match="cannot be a feature"):
         make_sequences(windows, 2, ["label"])
+
+
+def test_relative_features_worked_by_hand():
+    # With no forgetting or smoothing: 2 is 1 above the mean of 0 and 2, whose SD is the root of 2.
+    windows = numbered_windows(4, 3).assign(number=[0, 2, 1])
+    found = relative_features(windows, 1e12, 1e-3, ["number"])["number"]
+    np.testing.assert_allclose(found, [np.nan, 2**-0.5, 0], atol=1e-6)
+
+
+@given(st.integers(2, 11), st.floats(0.1, 50), st.floats(-50, 50))
+def test_relative_features_ignore_the_future_other_people_and_units(now, scale, offset):
+    own = numbered_windows(4).assign(number=np.random.default_rng(0).normal(size=12))
+    moved = own[:now].assign(number=scale * own["number"] + offset)
+    mixed = pd.concat([numbered_windows(4).assign(recording="b"), moved])[::-1]
+    alone, together = (relative_features(w, features=["number"]) for w in (own, mixed))
+    np.testing.assert_allclose(together["number"][:now][::-1], alone["number"][:now], atol=1e-6)

@@ -56,7 +56,7 @@ class Classifier(SequenceClassifier):
         self.estimator_ = clone(self.estimator, safe=False)
         training, shown = self._balanced(x, y), validation or watch
         held = self._balanced(*shown) if shown and len(set(shown[1])) == 2 else None
-        if validation and not held:
+        if validation and not held and (self.grid or isinstance(self.estimator_, Network)):
             training, held = _last_fifth_apart(*training)
         if isinstance(self.estimator_, Network):
             self.estimator_.fit(*training, held, bool(validation and held))
@@ -101,13 +101,26 @@ class Classifier(SequenceClassifier):
 
     def _scaled(self, x: np.ndarray) -> np.ndarray:
         scaled = (np.where(np.isfinite(x), x, self.fill_) - self.low_) / self.range_
-        if isinstance(self.estimator_, Network):
+        if isinstance(self.estimator_, SequenceClassifier):
             return scaled.astype(np.float32)
         return scaled.reshape(len(x), -1).astype(float)
 
     def _balanced(self, x: np.ndarray, y: np.ndarray) -> Labelled:
         rows = balanced_rows(y, self.seed)
         return self._scaled(x[rows]), np.asarray(y)[rows].astype(np.int32)
+
+
+class NearestNeighbour(SequenceClassifier):
+    """Copies the label of the training sequence whose mean over its steps is nearest."""
+
+    def fit(self, x: np.ndarray, y: np.ndarray) -> "NearestNeighbour":
+        """Remember every sequence."""
+        self.remembered_ = KNeighborsClassifier(1, algorithm="brute").fit(x.mean(axis=1), y)
+        return self
+
+    def predict_proba(self, x: np.ndarray) -> np.ndarray:
+        """[sequence, class] probabilities, each 0 or 1."""
+        return self.remembered_.predict_proba(x.mean(axis=1))
 
 
 def balanced_rows(y: np.ndarray, seed: int) -> np.ndarray:
@@ -139,7 +152,7 @@ def make_classifier(
             HistGradientBoostingClassifier(**trees, random_state=seed),
             {"learning_rate": [0.02, 0.06]},
         ),
-        "nearest_neighbour": (KNeighborsClassifier(1), None),
+        "nearest_neighbour": (NearestNeighbour(), None),
     }
     if name not in baselines:
         known = ", ".join([*baselines, *NETWORKS, "cnn_lstm_published"])

@@ -15,7 +15,7 @@ _NAMES = {
     "cnn_lstm": ("CNN-LSTM", BLUE),
     "boosting": ("Boosting", PINK),
     "cnn_lstm_published": ("CNN-LSTM, as published", WINE),
-    "nearest_neighbour": ("Nearest neighbour", RED),
+    "nearest_neighbour": ("Nearest neighbour", INDIGO),
     "logistic_relative": ("Logistic, relative", RED),
     "cnn_relative": ("CNN, relative", SKY),
     "lstm_relative": ("LSTM, relative", GREEN),

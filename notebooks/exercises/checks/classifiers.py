@@ -126,3 +126,20 @@ def held_out_scores(function: Callable) -> str:
         "training rows, and return P(yes): column 1 of `predict_proba`.",
     )
     return "Choosing features and scaling them are learning too, and belong inside the fold."
+
+
+@check
+def person_folds(function: Callable) -> str:
+    person = np.random.default_rng(0).integers(10, size=200)
+    folds = [(np.asarray(train), np.asarray(test)) for train, test in function(person.copy())]
+    require(
+        len(folds) > 1 and sorted(np.concatenate([test for _, test in folds])) == [*range(200)],
+        "Make two folds or more, and test every row once. Give row numbers, and not people.",
+    )
+    for train, test in folds:
+        require(train.size > 0, "Each fold needs rows to train on: those of the other people.")
+        require(
+            set(person[train]).isdisjoint(person[test]),
+            "Somebody is on both sides of a fold. Split the people first, then find their rows.",
+        )
+    return "With whole people held out, a neighbour has no overlapping row to copy from."
