@@ -68,7 +68,7 @@ def eye_statistics(spans: pd.DataFrame, effect: float | None = None, seed: int =
     between = np.sqrt(np.maximum(average(usual.mean() ** 2) - mean**2, 0))
     shift = average(lapsed.mean() - alert.mean()) / within / (effect or 1)
     statistics = {
-        (name, statistic): Resampled(draws[:, column], people)
+        (name, statistic): Resampled(draws[:, column], list(people))
         for statistic, draws in zip(STATISTICS, (mean, between, within, shift), strict=True)
         for column, name in enumerate(MEASURES)
     }

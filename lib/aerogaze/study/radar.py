@@ -115,7 +115,7 @@ def recut(run: Run, data: Sequences, steps: int, effect: float, seed: int) -> Se
     windows = radar_windows(
         run, effect, seed=seed, length=stride + 1, overlap=stride + 1 - gcd(stride, 4)
     )
-    found = windows.set_index(["recording", windows["start"].round()])[list(FEATURES)]
+    found = windows.round({"start": 0}).set_index(["recording", "start"])[list(FEATURES)]
     whose, start = data.index["recording"], data.index["start"].round()
     parts = [
         found.loc[pd.MultiIndex.from_arrays([whose, start + n * stride])] for n in range(steps)

@@ -55,9 +55,7 @@ def audit(
     return pd.DataFrame(rows, columns=[*DESIGN, "model", "metric", "value", "low", "high"])
 
 
-def shift_onsets(
-    windows: pd.DataFrame, onsets: pd.DataFrame, seed: int
-) -> dict[object, np.ndarray]:
+def shift_onsets(windows: pd.DataFrame, onsets: pd.DataFrame, seed: int) -> dict:
     """Each recording's onsets, moved round it together by a quarter to three quarters of it."""
     rng, moved = np.random.default_rng(seed), {}
     for name, own in windows.groupby("recording"):

@@ -1,6 +1,6 @@
 """Ceilings, and predictions that need no gaze, to set beside the classifiers'."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,8 @@ def taught_the_state(
         for n, own in enumerate(further)
     )
     taught, found = taught.assign(label=taught["lapsed"] > 0.5), []
-    for suffix, prepare in {"": pd.DataFrame, "_relative": relative_features}.items():
+    kinds: dict[str, Callable] = {"": pd.DataFrame, "_relative": relative_features}
+    for suffix, prepare in kinds.items():
         lapses = make_sequences(prepare(taught))
         tested = {seed: make_sequences(prepare(own)) for seed, own in cohorts.items()}
         for name in ("logistic", "boosting"):
