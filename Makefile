@@ -24,7 +24,7 @@ endif
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: reproduce test lab site bench lint clean help
+.PHONY: reproduce test try-it lab site bench lint clean help
 
 reproduce: $(BASE) ## Run the study into reports/ (half an hour; PROFILE=quick takes minutes)
 ifneq ($(value STUDY),)
@@ -36,6 +36,10 @@ endif
 test: $(DEV) ## Run the tests, then the quick study (about ten minutes)
 	$(BIN)/python -m pytest -q
 	$(BIN)/python -m aerogaze.study.reproduce --profile quick
+	$(BIN)/python -m pytest -q tests/try_it.py -k "02_1 or 04_3 or 05_1_geometric"
+
+try-it: $(DEV) ## Make every "Try it" change in the notebooks, and check what follows (slow)
+	$(BIN)/python -m pytest -q tests/try_it.py
 
 lab: $(BASE) ## Open the notebooks in JupyterLab
 	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks
@@ -55,7 +59,7 @@ clean: ## Remove build/ and the cache; keep reports/, downloads and .venv
 	rm -rf build data/derived
 
 help: ## Show this menu
-	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' Makefile | awk -F'|' '{printf "make %-10s %s\n", $$1, $$2}'
+	@sed -n 's/^\([a-z-]*\):.* ## /\1|/p' Makefile | awk -F'|' '{printf "make %-10s %s\n", $$1, $$2}'
 	@echo
 	@echo "Options for reproduce: PROFILE=quick|paper  ONLY=04  STUDY=path/study.toml  CLUSTER=address"
 

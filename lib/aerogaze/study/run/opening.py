@@ -18,6 +18,7 @@ def begin(
     A page that `computes` its own numbers says so when they are those of the quick profile.
     """
     # Imported here, since every worker loads this module and none of them draws.
+    from IPython import get_ipython
     from IPython.display import Markdown, display
 
     from aerogaze.report import Page, use_theme
@@ -31,4 +32,7 @@ def begin(
             'numbers are not the study\'s: for those, set `PROFILE = "default"` or read `reports/`.'
         )
         display(Markdown(warning))
-    return Run(PROFILES[profile], seed), Page(name, project_root() / output)
+    page = Page(name, project_root() / output)
+    if shell := get_ipython():
+        page.follow(shell)
+    return Run(PROFILES[profile], seed), page

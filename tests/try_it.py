@@ -1,0 +1,246 @@
+"""Every "Try it" of the numbered notebooks, made as a student makes it, in the quick profile.
+
+Each runs a whole notebook, so pytest passes this file by unless it is named: `make try-it`. The
+changed pages are left in build/try-it/.
+"""
+
+import re
+import shutil
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+
+from aerogaze.evaluation import pick, select
+from aerogaze.paths import cache_folder
+from aerogaze.study.reproduce import refresh
+from aerogaze.study.run.notebooks import execute
+
+ROOT = Path(__file__).resolve().parents[1]
+QUICK = {"PROFILE": "quick"}
+
+
+class Report:
+    """An executed notebook: its `answer`, all its `text`, and its `results`."""
+
+    def __init__(self, folder, notebook):
+        cells = nbformat.read(folder / notebook.name, 4).cells
+        shown = [output.get("data", output) for cell in cells for output in cell.get("outputs", [])]
+        kinds = ("text/markdown", "text/html", "text/plain", "text")
+        self.parts = [next((data[kind] for kind in kinds if kind in data), "") for data in shown]
+        self.text = "\n".join(self.parts)
+        (self.answer,) = (part for part in self.parts if part.startswith("**Answer.**"))
+        self.results = pd.read_csv(folder / "results" / f"{notebook.stem}.csv")
+
+    def rows(self, **wanted):
+        return select(self.results, **wanted)
+
+    def get(self, **wanted):
+        return pick(self.results, **wanted)
+
+
+@pytest.fixture
+def notebook(request, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    return next(ROOT.glob(f"notebooks/{request.node.name.split('_')[1]}_*.ipynb"))
+
+
+@pytest.fixture
+def usual(notebook):
+    """The notebook as it stands, which `make test` has often just run."""
+    refresh(notebook, ROOT / "build" / "quick", QUICK)
+    return Report(ROOT / "build" / "quick", notebook)
+
+
+@pytest.fixture
+def change(notebook, request):
+    """Run the notebook with each piece of code replaced by its value."""
+
+    def run(edits):
+        copy = nbformat.read(notebook, 4)
+        for old, new in edits.items():
+            (cell,) = (c for c in copy.cells if c.cell_type == "code" and old in c.source)
+            cell.source = cell.source.replace(old, new, 1)
+        folder = ROOT / "build" / "try-it" / request.node.name
+        shutil.rmtree(folder, ignore_errors=True)
+        (folder / "report").mkdir(parents=True)
+        nbformat.write(copy, folder / notebook.name)
+        execute(folder / notebook.name, folder / "report", QUICK, cache_folder())
+        return Report(folder / "report", notebook)
+
+    return run
+
+
+def counts_in_01(report):
+    """The detector's fixations and saccades, and the fixed threshold's saccades."""
+    said = r"finds (\d+) fixations and (\d+) saccades, where the fixed threshold found (\d+)"
+    return tuple(map(int, re.search(said, report.text).groups()))
+
+
+def test_01_1_noise_defeats_a_fixed_threshold(usual, change):
+    assert counts_in_01(usual) == (10, 8, 8)
+    _, saccades, by_threshold = counts_in_01(change({"NOISE_PX = 2": "NOISE_PX = 30"}))
+    assert saccades == 8
+    assert by_threshold > 20
+
+
+def test_01_2_a_long_blink_hides_a_fixation_and_is_not_bridged(usual, change):
+    long = change({"BLINK_S = 0.2": "BLINK_S = 0.7"})
+    assert "the pupil is bridged" in usual.text
+    assert "the pupil is left empty" in long.text
+    assert counts_in_01(long)[0] == 9
+    assert re.search(r"<th>blink</th>(\s*<td>1</td>){5}", long.text)
+
+
+def test_02_1_no_effect_leaves_chance_shifts(usual, change):
+    null = change({"EFFECT = 2": "EFFECT = 0"})
+    assert "applies 2 times the shifts" in usual.text
+    assert "times the shifts" not in null.text
+    assert "moves none of them" in null.answer
+    closed = {"metric": "lapse_shift", "feature": "blink_total"}
+    assert usual.get(**closed).value > 2 * abs(null.get(**closed).value)
+
+
+def test_02_2_a_new_feature_joins_the_rest(change):
+    feature = '{"pupil_sd": lambda samples, events: samples["pupil"].std()}'
+    more = change({"extra = {}": f"extra = {feature}"})
+    assert np.isfinite(more.get(metric="lapse_shift", feature="pupil_sd")).all()
+    assert "what the 45 say" in more.answer
+
+
+LONG_LIFT = {"metric": "lift", "source": "flights", "length": "6+"}
+
+
+def test_03_1_a_wider_gap_does_not_raise_the_lift(usual, change):
+    wide = change({"MAX_GAP = 1": "MAX_GAP = 2", "MIN_SUPPORT = 0.05": "MIN_SUPPORT = 0.4"})
+    assert wide.get(**LONG_LIFT).value < usual.get(**LONG_LIFT).value
+    assert f"a lift of {wide.get(**LONG_LIFT).value:.2f}" in wide.answer
+
+
+def test_03_2_without_contrast_long_patterns_are_chance(usual, change):
+    alike = change({"observe_cohort(run)": "observe_cohort(run, cockpit.Perception(contrast=0))"})
+    assert alike.get(**LONG_LIFT).low < 1 < usual.get(**LONG_LIFT).value
+    assert "not clearly more often" in alike.answer
+
+
+def test_04_1_a_later_label_is_harder(usual, change):
+    later = change({"HORIZON = 0": "HORIZON = 20"})
+    assert "begins 20 s after the last window" in later.answer
+    assert "begins in the last window" not in later.text
+    known = {"model": "oracle", "metric": "accuracy_over_seeds", "seed": "all"}
+    gaze = known | {"model": "logistic_relative"}
+    assert later.get(**gaze).value < usual.get(**gaze).value
+    assert f"{later.get(**gaze).value:.1%}" in later.answer
+
+
+def test_04_2_a_forest_joins_the_comparison(change):
+    added = (
+        "from sklearn.ensemble import RandomForestClassifier\n"
+        "from aerogaze.classifiers import Classifier\n"
+        'models["forest"] = Classifier(RandomForestClassifier(random_state=SEED))\n'
+    )
+    scoring = "predictions, curves = cross_validate("
+    report = change({scoring: added + scoring})
+    assert report.get(model="forest", protocol="by_person", metric="accuracy").low > 0.5
+    assert len(report.rows(model="forest_relative", metric="accuracy_over_seeds", seed="all")) == 1
+
+
+def test_04_3_random_heads_start_with_a_higher_loss(usual, change):
+    def first_loss(report):
+        curve = next(part for part in report.parts if "val_loss" in part)
+        return float(re.search(r"<td>([\d.]+)</td>", curve)[1])
+
+    random = change({', kernel_initializer="zeros"': ""})
+    assert first_loss(usual) < np.log(2) < first_loss(random)
+    assert random.answer == usual.answer
+
+
+POOLED = {"metric": "accuracy", "truth": "true_state", "observations": "pooled", "model": "hsmm"}
+
+
+def test_05_1_geometric_durations_make_the_hsmm_an_hmm(change):
+    report = change({'FAMILY = "normal"': 'FAMILY = "geometric"'})
+    assert report.get(against="hmm", **POOLED) == (0, 0, 0)
+    assert "not clearly ahead of the HMM: +0.0 points" in report.answer
+
+
+def test_05_1_gamma_durations_keep_the_lead(usual, change):
+    report = change({'FAMILY = "normal"': 'FAMILY = "gamma"'})
+    assert report.get(**POOLED) != usual.get(**POOLED)
+    assert report.get(against="hmm", **POOLED).value > 0
+
+
+def test_05_2_free_tables_become_the_headline(usual, change):
+    report = change({'OBSERVATIONS = "pooled"': 'OBSERVATIONS = "areas"'})
+    free = report.get(**POOLED | {"observations": "areas"}).value
+    assert f"“Free tables” gets {free:.0%}" in report.answer
+    assert free < usual.get(**POOLED).value
+
+
+def test_06_1_boosting_is_scored_under_both_protocols(change):
+    scoring = "predictions, curves = forgetting.cross_validate("
+    report = change({scoring: 'models["boosting"] = make_classifier("boosting")\n' + scoring})
+    rows = report.rows(dataset="mind_wandering", model="boosting", metric="accuracy")
+    score = rows.set_index("protocol")["value"]
+    assert score["shuffled"] > score["by_person"]
+
+
+def test_06_2_one_window_changes_the_lapses_alone(usual, change):
+    loading = "data = Sequences(*load_mind_wandering())"
+    last = change({loading: loading + "\ndata = replace(data, values=data.values[:, -1:])"})
+    score = {"model": "logistic", "metric": "accuracy_over_seeds", "seed": "all"}
+    lapses, tasks = (score | {"dataset": name} for name in ("mind_wandering", "gear"))
+    assert last.get(**lapses) != usual.get(**lapses)
+    assert last.get(**tasks) == usual.get(**tasks)
+    assert "25 to 20 s before" not in last.text
+
+
+def test_07_1_short_glances_change_the_recognised_mode(usual, change):
+    short = change({"SHORTEST = 0.2": "SHORTEST = 0.1"})
+    mode = {"model": "markov_chain", "metric": "accuracy", "seconds": 30}
+    assert short.get(**mode) != usual.get(**mode)
+    assert f"right {short.get(**mode).value:.0%} of the time" in short.answer
+
+
+def test_07_2_a_free_table_beats_geometric_lengths(change):
+    report = change({'"gamma", "lognormal"]': '"gamma", "lognormal", "tabulated"]'})
+    gains = report.rows(against="hmm", metric="length_log_likelihood", family="tabulated")
+    assert list(gains["value"] > 0) == [True, True]
+    assert "<th>tabulated</th>" in report.text
+
+
+def gains_in_08(report):
+    return report.results.loc[report.results["metric"].str.endswith("gain_over_hmm"), "value"]
+
+
+def test_08_1_geometric_durations_gain_nothing(change):
+    report = change({'FAMILY = "lognormal"': 'FAMILY = "geometric"'})
+    assert list(gains_in_08(report)) == [0] * 18
+    assert "0 have an interval above zero and 0 below" in report.text
+
+
+def test_08_1_gamma_durations_change_the_gains(usual, change):
+    report = change({'FAMILY = "lognormal"': 'FAMILY = "gamma"'})
+    assert 0 < (gains_in_08(report) - gains_in_08(usual)).abs().max() < 0.1
+
+
+def test_08_2_a_slow_tracker_blurs_saccades(change):
+    report = change({"(100, 60)": "(100, 60, 30)"})
+    assert "Detector at 30 Hz" in report.text
+    row = {"dataset": "lund_img", "coder": "RA", "metric": "kappa_saccade_blinks_aside"}
+    assert report.get(model="detector_30hz", **row).high < report.get(model="detector", **row).low
+
+
+def test_09_1_another_seed_moves_the_scores_and_not_the_verdict(usual, change):
+    other = change({"SEED = 2023": "SEED = 7"})
+    null = {"dataset": "radar_null", "model": "logistic", "metric": "accuracy"}
+    assert other.get(protocol="shuffled", **null) != usual.get(protocol="shuffled", **null)
+    assert "control passes" in other.answer
+
+
+def test_09_2_another_effect_joins_the_sweep(change):
+    report = change({"quick=[0, 8]": "quick=[0, 3, 8]"})
+    sweep = report.rows(metric="sweep_accuracy", model="logistic_relative")
+    assert list(sweep.sort_values("value")["effect"]) == [0, 3, 8]
