@@ -129,6 +129,30 @@ def test_findings_come_first(tab, site):
     assert [Path(link).stem[:2] for link in order[:10]] == [f"{n:02}" for n in (10, *range(1, 10))]
 
 
+def found_by(query, tab, site):
+    tab.goto(f"{(site / 'search.html').as_uri()}?q={query}")
+    tab.wait_for_selector(".search-summary:not(:empty)")
+    links = tab.eval_on_selector_all("ul.search a", "links => links.map(a => a.pathname)")
+    return [Path(link).parent.name + "/" + Path(link).stem for link in links]
+
+
+def test_search_finds_a_number_and_puts_the_reference_last(tab, site):
+    assert "reports/04_forgetting" in found_by("79.2", tab, site)
+    in_reference = [page.startswith("api/") for page in found_by("hsmm", tab, site)]
+    assert in_reference == sorted(in_reference)
+    assert not in_reference[0] and in_reference[-1]
+
+
+def test_the_cover_fits_a_phone_and_its_figure_enlarges(tab, site):
+    tab.goto((site / "index.html").as_uri())
+    edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
+    assert max(tab.eval_on_selector_all("article td", edges)) <= 390
+    sign = "link => getComputedStyle(link, '::after').content"
+    assert "enlarge" in tab.eval_on_selector("article a:has(img)", sign)
+    tab.click("article img")
+    tab.wait_for_url("**/*.png")
+
+
 def test_search_works_from_disk(tab, site):
     faults = watch(tab)
     tab.goto((site / "search.html").as_uri() + "?q=viterbi")
@@ -156,7 +180,8 @@ def tiny(tmp_path_factory):
     ]
     alt = {"image/png": {"alt": 'Dark: a "bar" [1] <b>'}}
     outputs = [new_output("display_data", data, metadata=alt) for data in shown]
-    cells = [new_markdown_cell("# A"), new_code_cell("never_run()", outputs=outputs)]
+    cells = [new_markdown_cell("# A"), new_code_cell("taught()")]
+    cells.append(new_code_cell("page.never_run()", outputs=outputs))
     language = {"language_info": {"name": "python"}}
     nbformat.write(new_notebook(cells=cells, metadata=language), root / "reports" / "01_a.ipynb")
     return root / "build" / "site", build("--root", root)
@@ -179,6 +204,7 @@ def test_outputs_and_links_survive(tab, tiny):
     assert tab.get_attribute("article img", "alt") == 'Dark: a "bar" [1] <b>'
     assert tab.locator("table math msub").count() == 1
     assert tab.locator("table.dataframe td:visible").count() == 30
+    assert tab.get_by_text("taught").is_visible()
     assert not tab.get_by_text("never_run").is_visible()
     tab.get_by_text("Show code").click()
     assert tab.get_by_text("never_run").is_visible()

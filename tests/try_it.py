@@ -122,7 +122,7 @@ def test_03_1_a_wider_gap_does_not_raise_the_lift(usual, change):
 def test_03_2_without_contrast_long_patterns_are_chance(usual, change):
     alike = change({"observe_cohort(run)": "observe_cohort(run, cockpit.Perception(contrast=0))"})
     assert alike.get(**LONG_LIFT).low < 1 < usual.get(**LONG_LIFT).value
-    assert "not clearly more often" in alike.answer
+    assert "not clearly commoner" in alike.answer
 
 
 def test_04_1_a_later_label_is_harder(usual, change):

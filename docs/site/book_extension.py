@@ -1,15 +1,18 @@
 """What Sphinx needs in order to show pages that were written for GitHub, with no network."""
 
 import posixpath
+import re
 import shutil
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from book_sources import FINDINGS
+from book_sources import FINDINGS, PICTURES
 from docutils import nodes
 from latex2mathml.converter import convert
+from PIL import Image
 from sphinx.application import Sphinx
+from sphinx.search.en import SearchEnglish
 from sphinx.util import logging
 from sphinx.util.osutil import relative_uri
 from sphinx.writers.html5 import HTML5Translator
@@ -18,11 +21,19 @@ logger = logging.getLogger(__name__)
 SAME_PAGE = {"README": "index", "reports": f"reports/{FINDINGS}"}
 
 
+class SearchWithDecimals(SearchEnglish):
+    """Keeps a number such as 79.2 as one word, in the index and in a query."""
+
+    _word_re = re.compile(r"\d+\.\d+|\w+")
+    js_splitter_code = r"var splitQuery = (q) => q.match(/\d+\.\d+|[\p{L}\p{N}_]+/gu) ?? [];"
+
+
 def setup(app: Sphinx) -> None:
     """Sphinx calls this."""
     app.add_config_value("book_root", "", "env")
     app.add_config_value("book_reports", "", "env")
     app.add_html_math_renderer("mathml", (_mathml, None), (_mathml, None))
+    app.add_search_language(SearchWithDecimals)
     app.connect("doctree-read", _prepare, priority=400)  # before Sphinx looks for the images
     app.connect("doctree-resolved", _resolve_links)
     app.connect("autodoc-process-docstring", _keep_tables)
@@ -75,6 +86,10 @@ def _prepare(app: Sphinx, doctree: nodes.document) -> None:
             logger.warning("%s would need the network", image["uri"], location=image)
         elif file := _project_file(app, name):
             _copy(file, app.srcdir / name)
+        # Given a width, Sphinx links a picture to its full size, which a phone needs.
+        if (picture := app.srcdir / name).suffix in PICTURES.values() and picture.is_file():
+            with Image.open(picture) as opened:
+                image.setdefault("width", f"{opened.width}px")
 
 
 def _resolve_links(app: Sphinx, doctree: nodes.document, page: str) -> None:

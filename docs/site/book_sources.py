@@ -3,6 +3,7 @@
 import base64
 import importlib
 import pkgutil
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,6 @@ from types import ModuleType
 import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
-from PIL import Image
 
 import aerogaze
 
@@ -51,7 +51,7 @@ def stage(root: Path, reports: Path, sources: Path) -> None:
 
 
 def _report(path: Path, sources: Path) -> str:
-    """Fold a notebook's code, and set its prose and pictures in the page like any other."""
+    """Fold a notebook's set-up, and set its prose and pictures in the page like any other."""
     notebook, folder = nbformat.read(path, 4), sources / "reports"
     folder.mkdir(parents=True, exist_ok=True)
     cells = []
@@ -60,7 +60,8 @@ def _report(path: Path, sources: Path) -> str:
             cells.append(cell)
         if cell.cell_type == "code":
             outputs, cell.outputs = cell.outputs, []
-            cell.metadata.tags = ["hide-input"]
+            # The prose speaks of the teaching cells, and never of those that make the page.
+            cell.metadata.tags = ["hide-input"] if re.search(r"\bpage(\.\w| = )", cell.source) else []
             for part, output in enumerate(outputs):
                 cells.append(_output_cell(output, folder / f"{path.stem}_{number}_{part}"))
     notebook.cells = cells
@@ -76,10 +77,7 @@ def _output_cell(output: NotebookNode, stem: Path) -> NotebookNode:
         picture = stem.with_name(stem.name + PICTURES[kind])
         picture.write_bytes(base64.b64decode(shown[kind]))
         alt = " ".join(output.metadata.get(kind, {}).get("alt", "").split())
-        # Given a width, Sphinx links a picture to its full size, which a phone needs.
-        with Image.open(picture) as opened:
-            options = f":alt: {alt}\n:width: {opened.width}px"
-        return new_markdown_cell(f"```{{image}} {picture.name}\n{options}\n```")
+        return new_markdown_cell(f"```{{image}} {picture.name}\n:alt: {alt}\n```")
     # MyST-NB drops a cell with no source, outputs and all.
     return new_code_cell("pass", outputs=[output], metadata={"tags": ["remove-input"]})
 

@@ -33,6 +33,7 @@ html_static_path = ["static"]
 html_css_files = ["book.css"]
 html_favicon = "static/eye.svg"
 html_copy_source = html_show_copyright = html_use_index = html_domain_indices = False
+html_search_scorer = "scorer.js"
 html_show_search_summary = False  # it fetches pages, which a browser forbids from disk
 html_theme_options = {
     "light_css_variables": {

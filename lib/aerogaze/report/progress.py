@@ -12,8 +12,8 @@ class Progress:
     """The cells that have run in order, from the one that began the page.
 
     JupyterLab names each cell that it runs, and the saved notebook gives their order. A cell that
-    is not saved yet may run at any time. Other programs, such as papermill, name no
-    cells, and there only the one that finishes the page is known when it runs again.
+    is not saved yet may run at any time. Other programs, such as papermill, name no cells, and
+    there only the one that finishes the page is known when it runs again.
     """
 
     def __init__(self) -> None:
@@ -46,6 +46,5 @@ class Progress:
             self.done.append(self._name(result.info))
 
     def _name(self, info: ExecutionInfo) -> str:
-        return info.cell_id or (
-            "last" if ".finish(" in str(info.raw_cell) else f"#{len(self.done)}"
-        )
+        last = "page.finish(" in str(info.raw_cell)
+        return info.cell_id or ("last" if last else f"#{len(self.done)}")

@@ -76,8 +76,8 @@ def _tidy(notebook: nbformat.NotebookNode, parameters: Mapping) -> nbformat.Note
                 cell.source = re.sub(rf"^{name} = .*", line, cell.source, flags=re.M)
     for before, cell in reversed(list(pairwise(notebook.cells))):
         if before.cell_type == "code" and not cell.source:  # which spares an empty box
-            before.outputs += cell.get("outputs", [])
-            notebook.cells.remove(cell)
+            before.outputs += cell.pop("outputs", [])
+    notebook.cells = [cell for cell in notebook.cells if cell.source or cell.get("outputs")]
     for count, cell in enumerate((c for c in notebook.cells if c.cell_type == "code"), start=1):
         cell.outputs = [shown for shown in cell.outputs if shown.get("name") != "stderr"]
         for numbered in (cell, *cell.outputs):
