@@ -81,17 +81,33 @@ def test_the_reports_stay_small(reports):
     assert sum(path.stat().st_size for path in reports.rglob("*")) < 20e6
 
 
+CLEAR = Estimate(0.2, 0.1, 0.3)
+
+
 @pytest.mark.parametrize(
-    ("estimate", "over", "verdict"),
+    ("evidence", "verdict"),
     [
-        (Estimate(0.2, 0.1, 0.3), 0, "**supported**"),
-        (Estimate(0.2, -0.1, 0.3), 0, "**not shown**"),
-        (Estimate(0.2, 0.1, 0.3), 1, "**contradicted**"),
-        (NOT_RUN, 0, "not run"),
+        (Evidence(CLEAR, [0.1, 0.3], Estimate(0.05, 0, 0.1)), "**Supported**"),
+        (Evidence(CLEAR), "**Supported** in one sample"),
+        (Evidence(CLEAR, [-0.1, 0.5]), "**Not shown**"),
+        (Evidence(CLEAR, [0.1, 0.3], Estimate(0.15, 0, 0.3)), "**Not shown**"),
+        (Evidence(Estimate(0.2, -0.1, 0.3), [0.1, 0.3]), "**Not shown**"),
+        (Evidence(CLEAR, [0.1, 0.3], over=1), "**Contradicted**"),
+        (Evidence(NOT_RUN), "not run"),
     ],
 )
-def test_a_verdict_follows_the_interval(estimate, over, verdict):
-    assert Evidence("", estimate, over=over).verdict() == verdict
+def test_a_verdict_needs_its_interval_every_seed_and_its_control(evidence, verdict):
+    assert evidence.verdict() == verdict
+
+
+def test_each_link_of_the_findings_leads_to_a_section(reports):
+    links = re.findall(
+        r"\]\((\d\d_\w+\.ipynb)#([^)]*)\)", (reports / "10_findings.ipynb").read_text("utf-8")
+    )
+    assert len(links) > 15
+    for name, anchor in links:
+        prose = "\n".join(cell.source for cell in nbformat.read(reports / name, 4).cells)
+        assert anchor in [h.replace(" ", "-") for h in re.findall(r"^#+ (.*)", prose, re.M)]
 
 
 def test_a_result_is_found_once_or_not_at_all(tmp_path):

@@ -76,10 +76,11 @@ def _project_file(app: Sphinx, name: str) -> Path | None:
 
 
 def _prepare(app: Sphinx, doctree: nodes.document) -> None:
-    """Give headings the anchors that GitHub gives them, and bring in the page's images."""
+    """Give headings the anchors that GitHub and Jupyter give them, and bring in the images."""
     for section in doctree.findall(nodes.section):
-        if section.get("slug") and section["slug"] not in section["ids"]:
-            section["ids"].append(section["slug"])
+        if section.get("slug"):
+            anchors = (section["slug"], section[0].astext().replace(" ", "-"))
+            section["ids"] = list(dict.fromkeys([*section["ids"], *anchors]))
     for image in doctree.findall(nodes.image):
         name = _from_root(app.env.docname, image["uri"])
         if urlsplit(image["uri"]).netloc:

@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.evaluation import Estimate, pick, select
-from aerogaze.report import compare, number, span
+from aerogaze.report import compare, number, points, span
 
-NEEDS_THEIR_DATA = "Cannot be tested without the authors' data"
-BUILT_IN = "Built into the simulator, so no evidence either way"
 NOT_RUN = Estimate(np.nan, np.nan, np.nan)
-COCKPIT = {"observations": "pooled", "fitting": "guided"}  # the recommended setting
+OVER_SEEDS = {"metric": "accuracy_over_seeds", "seed": "all"}
 TEXT_BUT_ESTIMATES: defaultdict[str, type] = defaultdict(
     lambda: str, dict.fromkeys(Estimate._fields, float)
 )
@@ -33,144 +31,166 @@ class Results:
                 f"There are no results in {folder}. Run `make reproduce` first."
             )
 
+    def rows(self, notebook: str, **wanted: object) -> pd.DataFrame:
+        """The rows with these values. Paired differences count only if `against` is given."""
+        return select(self.tables.get(notebook, pd.DataFrame(columns=Estimate._fields)), **wanted)
+
     def get(self, notebook: str, **wanted: object) -> Estimate:
         """The one row with these values, or NOT_RUN if this run has none."""
-        found = select(self.tables.get(notebook, pd.DataFrame()), **wanted)
+        found = self.rows(notebook, **wanted)
         return pick(found, **wanted) if len(found) else NOT_RUN
+
+    def over_seeds(self, notebook: str, **wanted: object) -> tuple[Estimate, list[float]]:
+        """The estimate whose `seed` is "all", and the value of each single seed."""
+        rows = self.rows(notebook, **wanted)
+        each = rows["value"][rows["seed"] != "all"].tolist() if len(rows) else []
+        return self.get(notebook, seed="all", **wanted), each
 
 
 class Evidence(NamedTuple):
-    """An estimate, which a claim says should exceed `over`."""
+    """An estimate that a claim says should exceed `over`, with its value in each of some `seeds`,
+    and the same quantity in a `control` where it should not."""
 
-    label: str
     estimate: Estimate
-    form: str = "+.1%"
+    seeds: Sequence[float] = ()
+    control: Estimate | None = None
     over: float = 0
-
-    def __str__(self) -> str:
-        return f"{self.label}: {_shown(self.estimate, self.form)}"
+    form: str = "points"
 
     def verdict(self) -> str:
-        """The rule: where the whole 95% interval lies."""
+        """The rule that the findings page states."""
         if np.isnan(self.estimate.value):
             return "not run"
-        value, low, high = np.subtract(self.estimate, self.over)
-        return compare((value, low, high), "**supported**", "**contradicted**", "**not shown**")
+        bar = self.over if self.control is None else np.fmax(self.over, self.control.value)
+        once = "" if len(self.seeds) > 1 else " in one sample"
+        if self.estimate.low > bar and all(value > self.over for value in self.seeds):
+            return f"**Supported**{once}"
+        if self.estimate.high < self.over and all(value < self.over for value in self.seeds):
+            return f"**Contradicted**{once}"
+        return "**Not shown**"
+
+    def __str__(self) -> str:
+        if np.isnan(self.estimate.value):
+            return "not run"
+        control = "" if self.control is None else f"; control {shown(self.control, self.form)}"
+        return f"{self.verdict()}<br>{shown(self.estimate, self.form)}{control}"
 
 
-class Claim(NamedTuple):
-    """The first evidence of each kind decides the verdict, unless the claim is of a `kind` that
-    no result here can settle."""
-
-    text: str
-    notebooks: Sequence[str]
-    simulated: Sequence[Evidence] = ()
-    real: Sequence[Evidence] = ()
-    kind: str = ""
-
-    def verdict(self) -> str:
-        if self.kind:
-            return self.kind
-        found = (("Simulated", self.simulated), ("Real", self.real))
-        return "<br>".join(f"{name}: {rows[0].verdict()}" for name, rows in found if rows)
+def shown(estimate: Estimate, form: str = ".1%") -> str:
+    """An estimate with its interval in brackets. The form "points" is for differences of shares."""
+    if np.isnan(estimate.value):
+        return "not run"
+    return points(estimate, brief=True) if form == "points" else span(estimate, form, brief=True)
 
 
-def standing(lead: Estimate) -> str:
-    """Where a paired difference puts one model beside another."""
-    return "not run against" if np.isnan(lead.value) else compare(lead, "ahead of", "behind")
+def link(notebook: str, heading: str, text: str = "") -> str:
+    """A Markdown link to a section of a numbered notebook."""
+    return f"[{text or notebook[:2]}]({notebook}.ipynb#{heading.replace(' ', '-')})"
 
 
-def claims_table(claims: Iterable[Claim]) -> str:
-    """Markdown, with a row for each claim."""
-    rows = [
-        (
-            f"{claim.text} ({', '.join(f'[{nb[:2]}]({nb}.ipynb)' for nb in claim.notebooks)})",
-            claim.verdict(),
-            *("<br>".join(map(str, found)) or "none" for found in (claim.simulated, claim.real)),
-        )
-        for claim in claims
-    ]
-    return _markdown(("Claim (evidence)", "Verdict", "In simulation", "On real data"), rows)
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Markdown, so that cells can hold links and emphasis."""
+    lines = (header, ["---"] * len(header), *rows)
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def three_findings(results: Results) -> str:
+    """What the study found, as a Markdown list whose words follow from the results."""
+
+    def radar(model: str, against: str = "") -> Estimate:
+        return results.get("04", model=model, against=against, **OVER_SEEDS)
+
+    def percent(estimate: Estimate) -> str:
+        return "(not run)" if np.isnan(estimate.value) else f"{estimate.value:.0%}"
+
+    def standing(lead: Estimate) -> str:
+        ahead = compare(lead, "ahead of", "behind", "level with")
+        return "not run against" if np.isnan(lead.value) else ahead
+
+    design = {"model": "nearest_neighbour", "overlap": "overlapping", "balancing": "undersampled"}
+    leaky, honest = (
+        results.rows("09", protocol=protocol, **design)["value"]
+        for protocol in ("shuffled", "by_person")
+    )
+    cockpit = {"dataset": "cockpit", "metric": "accuracy", "model": "hsmm"}
+    pooled, plain = (results.get("09", observations=o, **cockpit) for o in ("pooled", "plain"))
+    chance = results.get("09", observations="pooled", **cockpit | {"metric": "chance"})
+    lead = results.get("09", observations="pooled", against="hmm", **cockpit)
+    real = results.get("07", model="hsmm", metric="log_likelihood", against="hmm")
+    return (
+        "1. **What shuffled folds measure.** On simulated gaze that holds nothing, Jin et al.'s "
+        f"way of testing gives a nearest neighbour {number(leaky.min(), '.0%')} to "
+        f"{number(leaky.max(), '.0%')}, depending on how their label is read. They report 79.2%. "
+        f"On new people the same model gets at most {number(honest.max(), '.0%')}.\n"
+        f"2. **Forgetting in a new person.** In simulation the CNN-LSTM gets "
+        f"{percent(radar('cnn_lstm'))}, {standing(radar('cnn_lstm', 'logistic'))} logistic "
+        f"regression. The person's recent misses, with no gaze, get "
+        f"{percent(radar('recent_misses'))}.\n"
+        f"3. **Perception in a new pilot.** In simulation, the HSMM as printed gets "
+        f"{percent(plain)} of the states right, where chance is {percent(chance)}. Allowing for "
+        f"context and habits, it gets {percent(pooled)}, and is {standing(lead)} the HMM. On real "
+        f"flights it is {standing(real)} the HMM."
+    )
 
 
 def headlines(results: Results) -> str:
-    """The README's tables, between the marks by which the run finds them there."""
-
-    def row(
-        text: str, form: str, notebook: str, column: str, sides: Sequence[str], **wanted: object
-    ) -> tuple[str, ...]:
-        found = (results.get(notebook, **{column: side}, **wanted) for side in sides)
-        return (text, *(_shown(estimate, form) for estimate in found))
+    """The README's findings and tables, between the marks by which the run finds them there."""
 
     def jin(text: str, notebook: str, dataset: str, model: str) -> tuple[str, ...]:
-        protocols, wanted = ("shuffled", "by_person"), {"dataset": dataset, "model": model}
-        return row(text, ".1%", notebook, "protocol", protocols, metric="accuracy", **wanted)
+        wanted = {"dataset": dataset, "model": model}
+        shuffled = results.get(notebook, protocol="shuffled", metric="accuracy", **wanted)
+        new = results.get(notebook, **OVER_SEEDS, **wanted)
+        return text, "n/a" if np.isnan(shuffled.value) else shown(shuffled), shown(new)
+
+    def gao(text: str, notebook: str, form: str, chance: str, **wanted: object) -> tuple[str, ...]:
+        found = (results.get(notebook, model=model, **wanted) for model in ("hsmm", "hmm"))
+        return text, *(shown(estimate, form) for estimate in found), chance
+
+    def cockpit(text: str, dataset: str, observations: str = "pooled") -> tuple[str, ...]:
+        wanted = {"dataset": dataset, "observations": observations}
+        chance = number(results.get("09", model="hmm", metric="chance", **wanted).value, ".1%")
+        return gao(
+            f"**Simulated** pilots: {text}", "09", ".1%", chance, metric="accuracy", **wanted
+        )
 
     forgetting = [
         jin("**Simulated** controllers: CNN-LSTM", "04", "radar", "cnn_lstm"),
-        jin("**Simulated** controllers: logistic regression", "04", "radar", "logistic"),
+        jin("**Simulated**: logistic regression", "04", "radar", "logistic"),
+        jin(
+            "**Simulated**: the same, against a person's own past",
+            "04",
+            "radar",
+            "logistic_relative",
+        ),
+        jin("**Simulated**: recent misses, with no gaze", "04", "radar", "recent_misses"),
         jin("**Simulated**, with nothing to find: CNN-LSTM", "09", "radar_null", "cnn_lstm"),
         jin("**Real** mind wandering: CNN-LSTM", "06", "mind_wandering", "cnn_lstm"),
         jin("**Real** mind wandering: logistic regression", "06", "mind_wandering", "logistic"),
+        jin("**Real** raw gaze in two tasks: CNN-LSTM", "06", "gear", "cnn_lstm"),
+        jin("**Real** raw gaze in two tasks: logistic regression", "06", "gear", "logistic"),
     ]
-
-    def gao(text: str, form: str, notebook: str, chance: str, **wanted: object) -> tuple[str, ...]:
-        return (*row(text, form, notebook, "model", ("hsmm", "hmm"), **wanted), chance)
-
-    def cockpit(text: str, notebook: str, **wanted: object) -> tuple[str, ...]:
-        wanted = {"truth": "true_state", **COCKPIT, **wanted}
-        chance = results.get(notebook, model="hmm", metric="chance", **wanted).value
-        return gao(text, ".1%", notebook, number(chance, ".1%"), metric="accuracy", **wanted)
-
-    lund = {"dataset": "lund_img", "metric": "kappa_saccade", "coder": "RA"}
-    saccades = (
-        "**Real** gaze: kappa with a human coder in the best case (saccades, images, boosted)"
-    )
     perception = [
-        cockpit("**Simulated** pilots: perception recognised", "05"),
-        cockpit("The same, with the paper's equation 4 as printed", "05", observations="plain"),
-        cockpit(
-            "**Simulated**, with spells of no typical length", "09", dataset="cockpit_geometric"
-        ),
+        cockpit("the paper's equation 4", "cockpit", "plain"),
+        cockpit("pooled", "cockpit"),
+        cockpit("pooled, with spells of no typical length", "cockpit_geometric"),
         gao(
             "**Real** flights: log-likelihood of a dwell",
-            ".3f",
             "07",
-            "none",
+            ".2f",
+            "n/a",
             metric="log_likelihood",
         ),
-        (*row(saccades, ".2f", "08", "model", ("hsmm_boosted", "hmm_boosted"), **lund), "0"),
     ]
     mode = results.get("07", model="markov_chain", metric="accuracy", seconds=30)
     lift = results.get("07", dataset="flights", metric="lift", source="real", length="6+")
     flights = [
-        ("Flight mode, from 30 s of transitions (balanced accuracy)", _shown(mode, ".1%"), "50%"),
-        ("Lift of the best scan patterns of six or more dwells", _shown(lift, ".2f"), "1"),
+        ("Flight mode, from 30 s of transitions", shown(mode), "50%"),
+        ("Lift of the best patterns of six or more dwells", shown(lift, ".2f"), "1"),
     ]
-    lead = {"model": "cnn_lstm", "against": "logistic", "metric": "accuracy"}
-    shuffled, new, real = (
-        standing(results.get(notebook, protocol=protocol, **lead))
-        for notebook, protocol in (("04", "shuffled"), ("04", "by_person"), ("06", "by_person"))
-    )
-    summary = (
-        f"In simulation, the CNN-LSTM is **{shuffled}** logistic regression under the paper's "
-        f"shuffled folds, and **{new}** it on new people. On real people that it has not seen, it "
-        f"is {real} logistic regression."
-    )
-    first = "Balanced accuracy (chance is 50%; Jin et al. report 79.2%)"
-    tables = [
-        _markdown((first, "Shuffled, as in the paper", "On new people"), forgetting),
-        _markdown(
-            ("On new people (Gao et al. report 93.55%)", "HSMM", "HMM", "Chance"), perception
-        ),
-        _markdown(("**Real** flights, on new people", "Score", "Chance"), flights),
+    tables: list[tuple[Sequence[str], Sequence[Sequence[str]]]] = [
+        (("Balanced accuracy (chance is 50%)", "Shuffled folds", "New people"), forgetting),
+        (("States recognised in new people", "HSMM", "HMM", "Chance"), perception),
+        (("**Real** flights, in new people", "Score", "Chance"), flights),
     ]
-    return "\n\n".join(["<!-- headlines -->", summary, *tables, "<!-- /headlines -->"])
-
-
-def _shown(estimate: Estimate, form: str) -> str:
-    return "not run" if np.isnan(estimate.value) else span(estimate, form, brief=True)
-
-
-def _markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+    parts = [three_findings(results), *(markdown_table(*table) for table in tables)]
+    return "\n\n".join(["<!-- headlines -->", *parts, "<!-- /headlines -->"])
