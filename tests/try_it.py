@@ -81,7 +81,7 @@ def counts_in_01(report):
 
 def test_01_1_noise_defeats_a_fixed_threshold(usual, change):
     assert counts_in_01(usual) == (10, 8, 8)
-    _, saccades, by_threshold = counts_in_01(change({"NOISE_PX = 2": "NOISE_PX = 30"}))
+    _, saccades, by_threshold = counts_in_01(change({"NOISE_PX = 2": "NOISE_PX = 10"}))
     assert saccades == 8
     assert by_threshold > 20
 
@@ -91,7 +91,7 @@ def test_01_2_a_long_blink_hides_a_fixation_and_is_not_bridged(usual, change):
     assert "the pupil is bridged" in usual.text
     assert "the pupil is left empty" in long.text
     assert counts_in_01(long)[0] == 9
-    assert re.search(r"<th>blink</th>(\s*<td>1</td>){5}", long.text)
+    assert re.search(r"<th>blink</th>\s*<td>\d</td>(\s*<td>1</td>){5}", long.text)  # from 60 Hz
 
 
 def test_02_1_no_effect_leaves_chance_shifts(usual, change):
