@@ -1,5 +1,6 @@
 """The exercises, run in a Jupyter kernel as a student runs them."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -23,6 +24,26 @@ def greedy(scan, pattern, gap):
     return at >= 0
 check.contains(greedy)
 """
+SPAN = """
+from itertools import combinations
+def within(scan, pattern, span):
+    places = combinations(range(len(scan)), len(pattern))
+    return any([scan[i] for i in at] == list(pattern) and at[-1] - at[0] <= span for at in places)
+check.contains(lambda scan, pattern, gap: within(scan, pattern, {span}))
+"""
+# Right answers that are not the solution's.
+OTHER_WAYS = {
+    "1_events": ["check.speed(lambda t, x, y: list(abs(np.diff(x + 1j * y)) / np.diff(t)))"],
+    "3_patterns": [
+        "import re\ncheck.contains(lambda s, p, gap: re.search(('.{0,%d}' % (gap - 1)).join(p), s))"
+    ],
+    "4_classifiers": [
+        "check.person_folds(lambda p: model_selection.LeaveOneGroupOut().split(p, groups=p))"
+    ],
+    "5_durations": [
+        "check.stranger(lambda model, x: adapt(model, [x]).decode(x)[1], fitted_model)"
+    ],
+}
 # Typical mistakes, and words from the explanation that each must get.
 MISTAKES = {
     "1_events": {
@@ -53,6 +74,13 @@ MISTAKES = {
         "check.pattern_counts(random_scans, 'down', 'up', 'up')": "0.3 is a share",
         "check.contains(lambda scan, pattern, gap: pattern in scan)": "may come in between",
         GREEDY: "first B leads nowhere",
+        SPAN.format(span="gap"): "not on the whole span",
+        SPAN.format(span="gap * (len(pattern) - 1)"): "cannot pay for a long one",
+        "check.contains(lambda scan, pattern, gap: None)": "`return`",
+        "check.contains(lambda scan, pattern, gap: set(pattern) <= set(scan))": "pattern's order",
+        "check.contains(lambda scan, pattern, gap: contains(scan, pattern, gap + 1))": "is 2 here",
+        "check.pattern_counts(random_scans, 'up', 'up', 'same')": "without being in 30%",
+        "check.pattern_counts(random_scans, 'down', 'down', 'same')": "still a match",
     },
     "4_classifiers": {
         "check.chance(92, 50, 26)": "from 0 to 1",
@@ -68,6 +96,8 @@ MISTAKES = {
         ),
         "check.held_out_scores(lambda x, y, folds: np.zeros(len(y)))": "misses a strong effect",
         "check.person_folds(lambda p: model_selection.KFold(5).split(p))": "on both sides",
+        "check.person_folds(lambda p: None)": "`return`",
+        "check.person_folds(lambda p: [(p != n, p == n) for n in set(p)])": "row numbers",
         "check.person_folds(lambda p: folds_by_person(p)[:2])": "every row once",
     },
     "5_durations": {
@@ -79,6 +109,14 @@ MISTAKES = {
         "check.family(lambda d, rate=10.0: stats.poisson.pmf(d - 1, rate))": "their logs",
         "check.family(lambda d, rate=10.0: stats.poisson.logpmf(d, rate))": "d - 1 that is",
         "check.family(lambda d, rate: d)": "starts from the default",
+        "check.pooled_shares(lambda h, n, s: h / n)": "own shares",
+        "check.pooled_shares(lambda h, n, s: (h / n + h.sum() / n.sum()) / 2)": "should move less",
+        "check.pooled_shares(lambda h, n, s: (h + s * np.mean(h / n)) / (n + s))": "all hits over",
+        "check.pooled_shares(lambda h, n, s: (h + s / 2) / (n + s))": "not half",
+        "check.pooled_shares(lambda h, n, s: pooled_shares(h, n, 10))": "Return such a share",
+        "check.stranger(lambda m, x: m.predict_proba(x).argmax(1), fitted_model)": "a new one",
+        "check.stranger(lambda m, x: adapt(m, [x]).predict_proba(x), fitted_model)": "`argmax`",
+        "check.stranger(lambda m, x: adapt(m, [x]).decode(x), fitted_model)": "`argmax`",
     },
 }
 each_notebook = pytest.mark.parametrize("solution", SOLUTIONS, ids=lambda path: path.stem)
@@ -124,6 +162,12 @@ def test_student_copies_are_up_to_date():
     )
 
 
+@each_notebook
+def test_every_check_meets_two_mistakes_or_more(solution):
+    for name in re.findall(r"check\.\w+\(", solution.read_text("utf-8")):
+        assert sum(name in mistake for mistake in MISTAKES[solution.stem]) >= 2, name
+
+
 def test_a_misplaced_mark_cannot_publish_an_answer(tmp_path):
     cell = nbformat.v4.new_code_cell("answer = [\n    42,\n]  # SOLUTION")
     nbformat.write(nbformat.v4.new_notebook(cells=[cell]), tmp_path / "solution.ipynb")
@@ -148,6 +192,8 @@ def test_every_blank_fails_its_check_and_the_rest_runs(solution, execute):
 def test_solutions_pass_and_mistakes_are_explained(solution, execute):
     cells, mistakes = nbformat.read(solution, 4).cells, MISTAKES[solution.stem]
     attempts = [nbformat.v4.new_code_cell(source) for source in mistakes]
+    for source in OTHER_WAYS.get(solution.stem, []):
+        cells.append(nbformat.v4.new_code_cell(source, metadata={"tags": ["exercise"]}))
     execute(cells + attempts, solution.parent)
     for cell in cells:
         assert not error_in(cell), cell.source

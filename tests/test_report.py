@@ -1,5 +1,6 @@
 import html
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from hypothesis import given
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from nbconvert.filters import markdown2html
 
 from aerogaze.report import Page, compare, escape, span
+from aerogaze.report.radar_plots import plot_distributions
 
 
 def test_words_follow_the_interval_and_not_the_value():
@@ -34,3 +36,14 @@ def test_running_a_cell_again_replaces_its_results(tmp_path):
     saved = pd.read_csv(tmp_path / "results" / "01.csv")
     assert list(saved) == ["dataset", "model", "protocol", "metric", "value", "low", "high", "leg"]
     assert list(saved["value"]) == [0.7, 3]
+
+
+def test_distributions_take_a_yes_or_no_feature_and_keep_the_legend_clear():
+    windows = pd.DataFrame({"lapsed": [0, 0, 0, 0, 1, 1], "shut": [0, 0, 0, 1, 1, 1], "flat": 2.0})
+    figure = plot_distributions(windows.astype({"shut": bool}), ["shut", "flat"])
+    alert, lapsed = (list(stairs.get_data().values) for stairs in figure.axes[0].patches)
+    assert (alert, lapsed) == ([0.75, 0.25], [0, 1])
+    assert not plt.fignum_exists(figure.number)  # or a notebook would draw it twice
+    figure.draw_without_rendering()
+    legend = figure.legends[0].get_window_extent()
+    assert not any(legend.overlaps(ax.bbox) for ax in figure.axes)

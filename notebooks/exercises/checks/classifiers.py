@@ -131,7 +131,9 @@ def held_out_scores(function: Callable) -> str:
 @check
 def person_folds(function: Callable) -> str:
     person = np.random.default_rng(0).integers(10, size=200)
-    folds = [(np.asarray(train), np.asarray(test)) for train, test in function(person.copy())]
+    given = function(person.copy())
+    require(given is not None, "Does your function end with `return`?")
+    folds = [(np.asarray(train), np.asarray(test)) for train, test in given]
     require(
         len(folds) > 1 and sorted(np.concatenate([test for _, test in folds])) == [*range(200)],
         "Make two folds or more, and test every row once. Give row numbers, and not people.",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from aerogaze.markov import Durations
+from aerogaze.markov import HSMM, Durations
 
 from .feedback import check, expect, require, same
 
@@ -83,4 +83,49 @@ def family(function: Callable) -> str:
     return (
         f"On 500 made-up spells with a rate of 7, the library fits {fitted:.2f}. It normalised "
         "your function and climbed its likelihood, as EM can when the spells are hidden."
+    )
+
+
+@check
+def pooled_shares(function: Callable) -> str:
+    hits, looks = np.array([2, 3, 1]), np.array([2, 30, 8])
+    own, everybody = hits / looks, hits.sum() / looks.sum()
+    for strength in (10, 3):
+        total = looks + strength
+        expect(
+            function(hits.copy(), looks.copy(), strength),
+            (hits + strength * everybody) / total,
+            "With 2 hits in 2 looks, a strength of 10 and 15% of all looks hitting, a pilot has "
+            "3.5 hits in 12 looks. Return such a share for each pilot.",
+            (own, "These are the pilots' own shares. Add the imaginary looks, and their hits."),
+            ((own + everybody) / 2, "A pilot with many looks should move less than one with few."),
+            (
+                (hits + strength * own.mean()) / total,
+                "Everybody's share is all hits over all looks.",
+            ),
+            ((hits + strength / 2) / total, "Imaginary looks hit as often as real ones, not half."),
+            ((hits + strength * everybody) / looks, "The imaginary looks count as looks too."),
+        )
+    return "A pilot with few looks borrows from the others, and one with many speaks for themself."
+
+
+@check
+def stranger(function: Callable, model: HSMM) -> str:
+    hidden, rng = np.arange(400) // 20 % 2, np.random.default_rng(9)
+    for pace in (2, -2):
+        dwells = np.column_stack([np.zeros(400), rng.normal(pace + hidden, 0.7), np.zeros(400)])
+        states = function(model, dwells)
+        require(
+            getattr(states, "shape", None) == hidden.shape and set(states) <= {0, 1},
+            "Return an array with one state, 0 or 1, for each dwell: see `argmax`.",
+        )
+        right = max(np.mean(states == hidden), np.mean(states != hidden))  # in either numbering
+        require(
+            right > 0.85,
+            f"Only {right:.0%} of a stranger's states are right. `adapt` leaves the model as it "
+            "was, and returns a new one: decode with that.",
+        )
+    return (
+        f"{right:.0%} are right, with no label. The price: a stranger who really is always in one "
+        "state now looks like a person with an unusual pace."
     )

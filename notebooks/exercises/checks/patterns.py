@@ -64,14 +64,18 @@ def contains(function: Callable) -> str:
         ("BC", "BB", 2, "One look cannot stand for two steps of the pattern."),
         ("CCCBD", "BD", 1, "A pattern may start anywhere: the gap binds only between its steps."),
         ("BCCBD", "BD", 1, "The first B leads nowhere, but a later one does. Try each of them."),
+        ("BCDCE", "BDE", 2, "The limit is on each gap, and not on the whole span."),
+        ("BCCDE", "BDE", 2, "The limit is on each gap: a short one cannot pay for a long one."),
+        ("BDCCE", "BDE", 2, "The limit is on each gap, the last one too."),
         ("BDCDCE", "BDE", 3, "The first D is too far from the E, but the second is not."),
     ]
+    require(function("BD", "BD", 1) is not None, "Does your function end with `return`?")
     scans, patterns = (map("".join, product("BCD", repeat=length)) for length in (4, 3))
     cases = [(scan, pattern, gap, "") for scan, pattern, gap in product(scans, patterns, (1, 2))]
     for scan, pattern, gap, why in [*telling, *cases[::17]]:
         events = pd.DataFrame({"sequence": 0, "time": range(len(scan)), "item": list(scan)})
         wanted = bool(count_support(events, [tuple(zip(pattern))], max_gap=gap)[0])
-        given = function(scan, pattern, gap)
+        given = bool(function(scan, pattern, gap))  # a regular expression's match will do
         expect(given, wanted, f"contains({scan!r}, {pattern!r}, {gap}) should be {wanted}. {why}")
     return (
         "With a gap limit, the earliest match is not always the one that goes on. cSPADE therefore "
