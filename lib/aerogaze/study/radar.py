@@ -16,7 +16,7 @@ from aerogaze.study.run import Run
 
 def learnable(run: Run) -> tuple[Run, float]:
     """The run and the effect. A quick one gets enough people and signal for a network to learn."""
-    larger = replace(run.profile, controllers=10, minutes=40, epochs=10)
+    larger = replace(run.profile, controllers=20, minutes=20, epochs=10)
     return run.pick((run, EFFECT), quick=(replace(run, profile=larger), 3 * EFFECT))
 
 
@@ -115,7 +115,7 @@ def recut(run: Run, data: Sequences, steps: int, effect: float, seed: int) -> Se
     windows = radar_windows(
         run, effect, seed=seed, length=stride + 1, overlap=stride + 1 - gcd(stride, 4)
     )
-    found = windows.set_index(["recording", windows["start"].round()])[list(FEATURES)]
+    found = windows.round({"start": 0}).set_index(["recording", "start"])[list(FEATURES)]
     whose, start = data.index["recording"], data.index["start"].round()
     parts = [
         found.loc[pd.MultiIndex.from_arrays([whose, start + n * stride])] for n in range(steps)
