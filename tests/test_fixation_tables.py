@@ -28,7 +28,7 @@ TABLES = {
     "data_viewer": "RECORDING_SESSION_LABEL\tTRIAL_INDEX\tCURRENT_FIX_START\tCURRENT_FIX_DURATION\t"
     "CURRENT_FIX_INTEREST_AREA_LABEL\nAnn\t1\t100\t300\tASI \nAnn\t1\t400\t400\t.\n"
     "Ann\t1\t800\t200\tpanel\n",
-    "gazepoint": "MEDIA_ID,TIME(2026/01/05 10:00:00.000),FPOGX,FPOGY,FPOGS,FPOGD,FPOGID,FPOGV,BPOGX,"
+    "gazepoint": "MEDIA_ID,TIME(2026/01/05 10:00:00),FPOGX,FPOGY,FPOGS,FPOGD,FPOGID,FPOGV,BPOGX,"
     "BPOGY,BPOGV,AOI,\n0,.4,.5,.5,.1,.3,1,1,.5,.5,1,ASI,\n0,.8,.1,.1,.4,.4,2,1,.1,.1,1,,\n"
     "0,1,.6,.6,.8,.2,3,1,.6,.6,1,panel,\n",
     "neon": "section id,recording id,fixation id,start timestamp [ns],end timestamp [ns]\n"
@@ -83,7 +83,8 @@ def samples(row, start, step):
 
 
 EXPORTS = {
-    "pro_lab": "Recording timestamp [ms]|Recording name|Event|Event value|Gaze point X|Gaze point Y\n"
+    "pro_lab": "Recording timestamp [ms]|Recording name|Event|Event value|"
+    "Gaze point X|Gaze point Y\n"
     + samples("{}|other|||5|6", 7000, 10)
     + samples("{}|ours|||5|6", 7000, 10)
     + "7100|ours|Probe|3||\n",
