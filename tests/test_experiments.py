@@ -199,6 +199,13 @@ def test_entropy_does_not_differ_between_a_long_phase_and_a_short_one(tmp_path):
     assert matched.low < 0 < matched.high
 
 
+def test_states_that_are_not_there_do_not_differ_between_phases(tmp_path, run):
+    # In this null study, the HSMM starts nearly everybody in one state.
+    simulate(130, 0, people=12).to_csv(tmp_path / "P.csv", index=False)
+    data = measured(tmp_path, FILES + '[choices]\nmeasures = "occupancy*"')
+    assert not clear(own.comparisons(data, own.people_table(data, own.fit_states(run, data))))
+
+
 def test_held_out_likelihood_chooses_the_number_of_states(tmp_path, run):
     rng = np.random.default_rng(0)
     state = np.concatenate([rng.permutation(3) for _ in range(16)]).repeat(25)
@@ -209,6 +216,8 @@ def test_held_out_likelihood_chooses_the_number_of_states(tmp_path, run):
     )
     data = measured(tmp_path, FILES + '[choices]\nstates = [2, 3]\nfamily = "gamma"')
     recogniser = own.fit_states(run, data)
+    occupancy = own.people_table(data, recogniser).filter(regex="^occupancy")
+    np.testing.assert_allclose(occupancy.iloc[:, :3], occupancy.iloc[:, 3:], atol=0.02)
     assert "3 states and gamma durations, chosen by" in own.methods_paragraph(run, data, recogniser)
 
 

@@ -1,12 +1,14 @@
 """The tables of an experiment: each person's measures, and what differs between them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from aerogaze import gaze
 from aerogaze.evaluation.groups import FEWEST_IN_A_GROUP, adjusted, differences
+from aerogaze.markov import HSMM, Durations
 from aerogaze.mining.rules import support_of
 from aerogaze.study import scanning
 from aerogaze.study.own.analysis import STALEST_S
@@ -18,14 +20,15 @@ from aerogaze.study.perception import Recogniser
 
 KEYS = ["person", "leg"]
 ENTROPIES = ["stationary_entropy", "transition_entropy"]
+TESTED = "_tested"
 FEWEST_FOR_ENTROPY, MOST_BLOCKS = 20, 8
 
 
-def people_table(data: Measured, states: pd.Series | None = None) -> pd.DataFrame:
+def people_table(data: Measured, recogniser: Recogniser | None = None) -> pd.DataFrame:
     """A row for each `person` and `phase`, with any `group`, and a column for each measure.
 
-    `states` is each dwell's. Entropy rises with the number of dwells, so the `_matched` ones are
-    means over blocks of one length.
+    Some measures would differ between phases for their length or place alone. Each has a twin
+    ending in `_tested`: entropy over blocks of one length, and occupancy by a `_timeless` model.
     """
     parts: list = []
     if len(data.dwells):
@@ -41,11 +44,14 @@ def people_table(data: Measured, states: pd.Series | None = None) -> pd.DataFram
             begun.groupby(KEYS)["duration"].mean().rename("mean_dwell"),
             begun.pivot_table("duration", KEYS, "area").add_prefix("mean_dwell_"),
             cells.apply(gaze.entropies),
-            cells.apply(_matched_entropies, block).add_suffix("_matched"),
+            cells.apply(_matched_entropies, block).add_suffix(TESTED),
         ]
-        if states is not None:
-            occupied = gaze.dwell_shares(dwells.assign(area=states), KEYS)
-            parts.append(occupied.add_prefix("occupancy_"))
+        for model, ending in (
+            ((recogniser, ""), (_timeless(recogniser), TESTED)) if recogniser else ()
+        ):
+            occupied = gaze.dwell_shares(dwells.assign(area=model.decode(data.dwells)), KEYS)
+            occupied = occupied.reindex(columns=list(model.names), fill_value=0)
+            parts.append(occupied.add_prefix("occupancy_").add_suffix(ending))
     if len(data.windows):
         windows = data.by_individual(data.windows[data.windows["tracked"] >= 0.5]).assign(leg="all")
         if "phases" in data.sheets:
@@ -61,6 +67,19 @@ def people_table(data: Measured, states: pd.Series | None = None) -> pd.DataFram
     table = _by_phase(data, table, table["leg"]).sort_values("person", kind="stable")
     table.insert(1, "group", [data.groups.get(person, "") for person in table["person"]])
     return table.rename(columns={"leg": "phase"}).reset_index(drop=True)
+
+
+def _timeless(recogniser: Recogniser) -> Recogniser:
+    """The same states as an HMM at rest.
+
+    A learned first state and its length would give everybody one timetable, whatever their gaze.
+    """
+    model, means = recogniser.model, np.maximum(recogniser.model.durations.means, 1)
+    lazy = (model.transitions + np.eye(model.n_states)) / 2
+    usual = np.linalg.matrix_power(lazy, 1000).mean(axis=0) * means
+    lasting = Durations.geometric(1 - 1 / means)
+    at_rest = HSMM(usual / usual.sum(), model.transitions, lasting, model.emissions)
+    return replace(recogniser, model=at_rest)
 
 
 def _by_phase(data: Measured, table: pd.DataFrame, phases: pd.Series | pd.Index) -> pd.DataFrame:
@@ -140,8 +159,9 @@ def comparisons(
         raise Skip(f"people cannot be counted until {min(data.unnamed)} has a person")
     values = _by_phase(data, people, people["phase"]).query("phase != @NO_PHASE")
     values = values.set_index(["person", "phase"])
-    values = values.drop(columns=["group", "dwells", "seconds", *ENTROPIES], errors="ignore")
-    tests = [differences(values.rename(columns=lambda c: c.removesuffix("_matched")), data.groups)]
+    twins = {name + TESTED: name for name in values.columns if name + TESTED in values}
+    values = values.drop(columns=["group", "dwells", "seconds", *twins.values()], errors="ignore")
+    tests = [differences(values.rename(columns=twins), data.groups)]
     if probes is not None:
         answer = probes["correct"].map({True: "right", False: "wrong"})
         chances = probes.filter(regex="^p_").groupby([data.by_individual(probes)["person"], answer])

@@ -81,6 +81,8 @@ def methods_paragraph(
             said.append(
                 "Entropies (Krejtz et al., 2015) were compared over equal numbers of dwells."
             )
+        if tests["measure"].str.startswith("occupancy").any():
+            said.append("Occupancy was decoded with geometric durations of the same means.")
     if predictions:
         rows = pd.concat(predictions.values())
         target = f"forgetting within {HORIZON_S:g} s"
