@@ -31,6 +31,7 @@ class Lab:
         self.answer, self.shown = "", {}
         path = folder / "page.ipynb"
         cells = [nbformat.v4.new_code_cell(source, id=name) for name, source in CELLS.items()]
+        cells.insert(3, nbformat.v4.new_code_cell(" \n"))  # JupyterLab never sends a blank cell
         nbformat.write(nbformat.v4.new_notebook(cells=cells), path)
         place = (
             f"import os; os.chdir({str(folder)!r}); os.environ['JPY_SESSION_NAME'] = {str(path)!r}"

@@ -26,8 +26,10 @@ class Progress:
         """Forget the cells that this one outdates. True if it comes after the page's first."""
         with suppress(KeyError, OSError, ValueError):
             cells = json.loads(Path(os.environ["JPY_SESSION_NAME"]).read_bytes())["cells"]
-            self._saved = [c["id"] for c in cells if c["cell_type"] == "code" and c["source"]]
-        cell, saved = self._name(info), self._saved if self._first in self._saved else []
+            code = (cell for cell in cells if cell["cell_type"] == "code")
+            self._saved = [cell["id"] for cell in code if "".join(cell["source"]).strip()]
+        cell = self._name(info)
+        saved = self._saved if self._first in self._saved else []
         onward = saved[saved.index(cell) :] if cell in saved else [] if saved else [cell]
         kept = next((n for n, ran in enumerate(self.done) if ran in onward), len(self.done))
         # A cell of unknown place may have changed what the cells above this one made.
