@@ -30,7 +30,7 @@ def draw_radar(
 def plot_distributions(windows: pd.DataFrame, features: Sequence[str]) -> Figure:
     """A small histogram of each feature, in alert and in lapsed windows."""
     rows = -(-len(features) // 5)
-    figure, axes = plt.subplots(rows, 5, figsize=(9, 1.1 * rows + 0.5))
+    figure, axes = plt.subplots(rows, 5, figsize=(9, 1.1 * rows + 0.5), layout="constrained")
     states = {"alert": windows["lapsed"] == 0, "lapsed": windows["lapsed"] == 1}
     for ax, feature in zip(axes.flat, features, strict=False):
         values = windows[feature].dropna().astype(float).round(6)
