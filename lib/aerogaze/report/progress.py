@@ -4,6 +4,7 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
 
@@ -43,9 +44,10 @@ class Progress:
 
     def finished(self, result: ExecutionResult) -> None:
         """Count the cell, unless it failed or ran out of turn."""
-        self._first = self._first or self._name(result.info)
+        cell = self._name(cast(ExecutionInfo, result.info))
+        self._first = self._first or cell
         if result.success and self.in_order:
-            self.done.append(self._name(result.info))
+            self.done.append(cell)
 
     def _name(self, info: ExecutionInfo) -> str:
         last = "page.finish(" in str(info.raw_cell)
