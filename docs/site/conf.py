@@ -1,5 +1,7 @@
 """Sphinx's settings. `build.py` lays out the sources and runs it."""
 
+from pathlib import Path
+
 project = html_title = "aerogaze"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "book_extension"]
 
@@ -33,7 +35,7 @@ html_static_path = ["static"]
 html_css_files = ["book.css"]
 html_favicon = "static/eye.svg"
 html_copy_source = html_show_copyright = html_use_index = html_domain_indices = False
-html_search_scorer = "scorer.js"
+html_search_scorer = str(Path(__file__).with_name("scorer.js"))
 html_show_search_summary = False  # it fetches pages, which a browser forbids from disk
 html_theme_options = {
     "light_css_variables": {
