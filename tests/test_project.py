@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from aerogaze.evaluation import Estimate
-from aerogaze.study.findings import NOT_RUN, Evidence, Results, headlines
+from aerogaze.study.findings import NOT_RUN, Evidence, Results, headlines, three_findings
 from aerogaze.study.run.sources import imported_modules, library_sources
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -41,9 +41,10 @@ def test_packages_and_rooms_import_only_what_the_architecture_allows():
 
 @pytest.mark.parametrize("readme", ["README.md", "reports/README.md"])
 def test_the_headline_figures_are_the_saved_results(readme, reports):
-    expected = headlines(Results(reports / "results"))
-    assert "not run" not in expected
-    assert expected in (ROOT / readme).read_text("utf-8")
+    for part in (headlines, three_findings):
+        expected = part(Results(reports / "results"))
+        assert "not run" not in expected
+        assert expected in (ROOT / readme).read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/features.md", "docs/hsmm.md"])

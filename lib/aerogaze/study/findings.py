@@ -134,7 +134,7 @@ def three_findings(results: Results) -> str:
 
 
 def headlines(results: Results) -> str:
-    """The README's findings and tables, between the marks by which the run finds them there."""
+    """The README's tables, between the marks by which the run finds them there."""
 
     def jin(text: str, notebook: str, dataset: str, model: str) -> tuple[str, ...]:
         wanted = {"dataset": dataset, "model": model}
@@ -192,5 +192,5 @@ def headlines(results: Results) -> str:
         (("States recognised in new people", "HSMM", "HMM", "Chance"), perception),
         (("**Real** flights, in new people", "Score", "Chance"), flights),
     ]
-    parts = [three_findings(results), *(markdown_table(*table) for table in tables)]
+    parts = [markdown_table(*table) for table in tables]
     return "\n\n".join(["<!-- headlines -->", *parts, "<!-- /headlines -->"])

@@ -119,10 +119,12 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def copy_headlines(source: Path, readme: Path) -> None:
-    """Replace the part of the README between its headline marks with that of `source`."""
-    marked = re.compile(r"<!-- headlines -->.*<!-- /headlines -->", re.S)
-    if readme.exists() and (table := marked.search(source.read_text("utf-8"))):
-        readme.write_text(marked.sub(lambda _: table[0], readme.read_text("utf-8")), "utf-8")
+    """Replace the parts of the README that lie between its marks with those of `source`."""
+    for name in ("findings", "headlines"):
+        marked = re.compile(f"<!-- {name} -->.*<!-- /{name} -->", re.S)
+        if readme.exists() and (part := marked.search(source.read_text("utf-8"))):
+            literal = part[0].replace("\\", r"\\")
+            readme.write_text(marked.sub(literal, readme.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":
