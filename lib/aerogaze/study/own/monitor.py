@@ -148,7 +148,7 @@ class _States:
         )
         self._legs = getattr(recogniser.observer, "legs", ())
         self._open = self._last = pd.DataFrame()
-        self._phases: list[tuple[float, str]] = []
+        self._phases = [(-np.inf, "all" if "all" in self._legs else NO_PHASE)]  # this, and later
 
     def begin_phase(self, name: str, onset: float) -> None:
         if name not in (*self._legs, NO_PHASE):
@@ -163,11 +163,11 @@ class _States:
         self._open = pd.concat([dwells[-1:], looks[looks["offset"] > since + 1e-6]])
         if len(dwells) < 2:
             return {}
-        done = dwells[:-1].assign(recording="", person="", continued=False, leg="all")
-        if self._phases:
+        done = dwells[:-1].assign(recording="", person="", continued=False, leg=self._phases[0][1])
+        if begun := sum(onset < done["offset"].iloc[-1] for onset, _ in self._phases[1:]):
             spans = pd.DataFrame(self._phases, columns=["onset", "value"])
             done = in_phases(done, spans.assign(recording="", offset=np.nan))
-            del self._phases[: max(0, (spans["onset"] <= done["offset"].iloc[-1]).sum() - 1)]
+            del self._phases[:begun]
         both = pd.concat([self._last, done], ignore_index=True)
         seen = np.asarray(self._recogniser.observer.observe(both))[len(self._last) :]
         belief = self._filter.update(self._adapting.update(seen) if self._adapting else seen)[-1]
