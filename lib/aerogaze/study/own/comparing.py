@@ -84,7 +84,7 @@ def _timeless(recogniser: Recogniser) -> Recogniser:
 
 def _by_phase(data: Measured, table: pd.DataFrame, phases: pd.Series | pd.Index) -> pd.DataFrame:
     """The rows in the order in which phases first begin, so that every contrast runs one way."""
-    named = data.sheets["phases"]["value"] if "phases" in data.sheets else []
+    named = list(data.sheets["phases"]["value"]) if "phases" in data.sheets else []
     order = pd.Index(dict.fromkeys([*named, NO_PHASE, "all"]))
     return table.iloc[order.get_indexer(pd.Index(phases)).argsort(kind="stable")]
 
