@@ -218,7 +218,7 @@ def gains_in_08(report):
 def test_08_1_geometric_durations_gain_nothing(change):
     report = change({'FAMILY = "lognormal"': 'FAMILY = "geometric"'})
     assert list(gains_in_08(report)) == [0] * 18
-    assert "0 have an interval above zero and 0 below" in report.text
+    assert "above zero for 0 of these 18 differences, and below for 0" in report.text
 
 
 def test_08_1_gamma_durations_change_the_gains(usual, change):
