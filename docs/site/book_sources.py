@@ -97,10 +97,17 @@ def _reference(sources: Path) -> Iterator[str]:
         for module in pkgutil.walk_packages(package.__path__, f"{found.name}."):
             title = module.name.removeprefix(f"{found.name}.")
             lines += ["", title, "-" * len(title), ""]
-            lines += [f".. automodule:: {module.name}", "   :members:"]
+            lines += [f".. automodule:: {module.name}", f"   :members: {_own_names(module.name)}"]
         name = f"api/{found.name.removeprefix('aerogaze.')}.rst"
         (sources / name).write_text("\n".join(lines) + "\n", "utf-8")
         yield name
+
+
+def _own_names(module: str) -> str:
+    """Unless told, autodoc also reads what a module imports, and some of SciPy defeats it."""
+    members = vars(importlib.import_module(module)).items()
+    own = (name for name, value in members if getattr(value, "__module__", None) == module)
+    return ", ".join(name for name in own if not name.startswith("_"))
 
 
 def _mention(package: ModuleType, name: str) -> str:
