@@ -241,7 +241,7 @@ def test_neither_an_outlier_nor_a_far_state_widens_another(wild):
 
 
 def test_rows_of_a_table_are_sequences_only_where_it_cannot_be_one():
-    table = np.array(list(draw(known(), 3, 40))[0])
+    table = np.array(next(draw(known(), 3, 40)))
     assert known().fit(table, 2).history_ == known().fit(list(table), 2).history_
     for bare, emissions in ((table.T, Gaussian()), (table.T[:, :1].tolist(), Categorical(4))):
         with pytest.raises(ValueError, match=r"pass \[sequence\]"):

@@ -105,6 +105,18 @@ def test_offsets_so_far_know_nothing_of_later_steps(model, now):
     assert not np.allclose(first, second)
 
 
+def test_a_first_spell_of_a_distinct_state_is_not_taken_for_a_habit():
+    sequences, states = zip(*(source(n, habit=np.zeros(4)) for n in range(4)), strict=True)
+    for sequence, own in zip(sequences, states, strict=True):
+        sequence[:, 1] += 30 * own
+    distinct = HSMM.from_labels(sequences, states, 2, Pooled(3, (2,), 4))
+    chain = distinct.with_emissions(LogLikelihoods())
+    for sequence, own in zip(sequences, states, strict=True):
+        log_b = markov.log_likelihoods_so_far(distinct, sequence[:100])
+        assert (chain.filter(log_b).argmax(1) == own[:100]).all()
+        assert chain.score(log_b) > distinct.score(sequence[:100]) - 20
+
+
 def test_hints_that_are_often_wrong_still_give_the_true_states_and_durations():
     rng = np.random.default_rng(0)
     sequences, states = zip(*map(source, range(8)), strict=True)

@@ -15,16 +15,27 @@ ENOUGH = 2000  # steps: the first update past this is the last, so that memory i
 
 def adapt(model: HSMM, sequences: Sequence[ArrayLike], n_iter: int = 4) -> HSMM:
     """The model for the one source of these sequences. Only that source's offsets are fitted."""
-    emissions, chain = _pooled(model).for_new_source(), model.with_emissions(LogLikelihoods())
-    values, _, bounds = encode(emissions, sequences)
+    average, chain = _pooled(model).for_new_source(), model.with_emissions(LogLikelihoods())
+    values, _, bounds = encode(average, sequences)
+
+    def fitted(log_b: np.ndarray) -> Pooled:
+        emissions = average
+        for _ in range(n_iter):
+            weights = [chain.predict_proba(part) for part in np.split(log_b, bounds[1:-1])]
+            emissions = emissions.refit(values, np.concatenate(weights), 0)
+            log_b = emissions.log_likelihoods(values)
+        return emissions
+
+    def merit(emissions: Pooled) -> float:
+        parts = np.split(emissions.log_likelihoods(values), bounds[1:-1])
+        return sum(map(chain.score, parts)) + emissions.log_prior
+
     # At first the states are taken to be as common as usual. Otherwise a source's habits would
     # pass for a state, and stay that way.
-    log_b = np.zeros((len(values), model.n_states))
-    for _ in range(n_iter):
-        weights = [chain.predict_proba(part) for part in np.split(log_b, bounds[1:-1])]
-        emissions = emissions.refit(values, np.concatenate(weights), 0)
-        log_b = emissions.log_likelihoods(values)
-    return model.with_emissions(emissions)
+    best = fitted(np.zeros((len(values), model.n_states)))
+    if merit(best) < merit(average):  # a short stretch of one distinct state passed for a habit
+        best = fitted(average.log_likelihoods(values))
+    return model.with_emissions(best)
 
 
 def log_likelihoods_so_far(model: HSMM, sequence: ArrayLike) -> np.ndarray:
