@@ -129,8 +129,7 @@ def test_04_1_a_later_label_is_harder(usual, change):
     later = change({"HORIZON = 0": "HORIZON = 20"})
     assert "begins 20 s after the last window" in later.answer
     assert "begins in the last window" not in later.text
-    known = {"model": "oracle", "metric": "accuracy_over_seeds", "seed": "all"}
-    gaze = known | {"model": "logistic_relative"}
+    gaze = {"model": "logistic_relative", "metric": "accuracy_over_seeds", "seed": "all"}
     assert later.get(**gaze).value < usual.get(**gaze).value
     assert f"{later.get(**gaze).value:.1%}" in later.answer
 
@@ -204,10 +203,11 @@ def test_07_1_short_glances_change_the_recognised_mode(usual, change):
     assert f"right {short.get(**mode).value:.0%} of the time" in short.answer
 
 
-def test_07_2_a_free_table_beats_geometric_lengths(change):
+def test_07_2_a_free_table_loses_on_new_people(change):
     report = change({'"gamma", "lognormal"]': '"gamma", "lognormal", "tabulated"]'})
-    gains = report.rows(against="hmm", metric="length_log_likelihood", family="tabulated")
-    assert list(gains["value"] > 0) == [True, True]
+    for dataset in ("flights", "hundred_car"):
+        gain = {"against": "hmm", "metric": "length_log_likelihood", "dataset": dataset}
+        assert report.get(family="tabulated", **gain).high < report.get(family="gamma", **gain).low
     assert "<th>tabulated</th>" in report.text
 
 
