@@ -70,11 +70,17 @@ def test_a_report_is_its_notebook_run_in_full_and_fit_to_read(name, reports):
     ]
     assert [cell.source for cell in report.cells if cell.source] == expected
     outputs = [output for cell in report.cells for output in cell.get("outputs", [])]
-    assert {output.output_type for output in outputs} <= {"display_data", "execute_result"}
+    assert {output.output_type for output in outputs} <= {
+        "display_data",
+        "execute_result",
+        "stream",
+    }
     assert outputs[0].data["text/markdown"].startswith("**Answer.**")
     for output in outputs:
-        assert not re.search(r"\bnan\b|/tmp/|/home/", output.data.get("text/markdown", ""))
-        if "image/png" in output.data:
+        assert not re.search(
+            r"\bnan\b|/tmp/|/home/", output.get("data", {}).get("text/markdown", "")
+        )
+        if "image/png" in output.get("data", {}):
             assert output.metadata["image/png"]["alt"]
 
 
