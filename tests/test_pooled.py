@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import adjusted_rand_score
 
 from aerogaze import markov
 from aerogaze.markov import HSMM, Categorical, Durations, LogLikelihoods, Pooled, pooled
@@ -141,7 +140,9 @@ def test_a_state_that_only_some_sources_have_is_not_taken_for_a_habit():
     found = np.concatenate(
         [markov.adapt(fitted, [x]).predict_proba(x).argmax(1) for x in sequences]
     )
-    assert adjusted_rand_score(np.concatenate(truth), found) > 0.75
+    usual = [np.bincount(found[np.concatenate(truth) == state]) for state in range(3)]
+    assert sorted(counts.argmax() for counts in usual) == [0, 1, 2]
+    assert min(counts.max() / counts.sum() for counts in usual) > 0.7
 
 
 def test_a_saved_pooled_model_answers_and_adapts_alike(model, tmp_path):
