@@ -129,10 +129,12 @@ def test_hints_that_are_often_wrong_still_give_the_true_states_and_durations():
 
 def test_a_state_that_only_some_sources_have_is_not_taken_for_a_habit():
     # Everybody has state 2. Between its spells, half of the sources are in 0, and half in 1.
-    table = Categorical.from_table([[0.6, 0.2, 0.1, 0.1], [0.25] * 4, [0.05, 0.05, 0.2, 0.7]])
+    # Those two last for different times, or nothing could tell them from a habit.
+    table = Categorical.from_table([[0.7, 0.1, 0.1, 0.1], [0.1, 0.7, 0.1, 0.1], [0.25] * 4])
     rng, sequences, truth = np.random.default_rng(0), [], []
     for number in range(6):
-        states = np.where(source(number)[1], 2, number % 2)
+        lengths = rng.normal(np.tile([25 + 30 * (number % 2), 20], 20), 3).astype(int)
+        states = np.tile([number % 2, 2], 20).repeat(lengths)[:600]
         symbols = table.sample(states, rng, None)
         sequences.append(np.c_[symbols, rng.normal(size=600), np.full(600, number)])
         truth.append(states)
