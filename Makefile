@@ -26,14 +26,14 @@ endif
 .NOTPARALLEL:
 .PHONY: reproduce test try-it lab site bench lint clean help
 
-reproduce: $(BASE) ## Run the study into reports/ (half an hour; PROFILE=quick takes minutes)
+reproduce: $(BASE) ## Run the study into reports/ (about 40 minutes; PROFILE=quick takes minutes)
 ifneq ($(value STUDY),)
 	@$(BIN)/python -m aerogaze.study.cli run-study --profile $(PROFILE)
 else
 	@$(BIN)/python -m aerogaze.study.reproduce --profile $(PROFILE) $(ONLY)
 endif
 
-test: $(DEV) ## Run the tests, then the quick study (about ten minutes)
+test: $(DEV) ## Run the tests, then the quick study (about 15 minutes)
 	$(BIN)/python -m pytest -q
 	$(BIN)/python -m aerogaze.study.reproduce --profile quick
 	$(BIN)/python -m pytest -q tests/try_it.py -k "02_1 or 04_3 or 05_1_geometric"

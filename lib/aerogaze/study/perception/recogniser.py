@@ -94,7 +94,7 @@ class Recogniser:
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each recording's row numbers, and their log-likelihoods in each state."""
         seen, model = np.asarray(self.observer.observe(dwells)), self.model
-        pooled, people = isinstance(model.emissions, Pooled), dwells["person"].to_numpy()
+        pooled, people = isinstance(model.emissions, Pooled), _people(dwells).to_numpy()
         recordings = _recordings(dwells)
         for _, own in pd.Series(recordings).groupby(people[[rows[0] for rows in recordings]]):
             if pooled and not past_only:
@@ -107,9 +107,13 @@ class Recogniser:
                     yield rows, model.emissions.log_likelihoods(values)[steps]
 
 
+def _people(dwells: pd.DataFrame) -> pd.Series:
+    return dwells["person" if "person" in dwells else "recording"]
+
+
 def _recordings(dwells: pd.DataFrame) -> list[np.ndarray]:
     """The row numbers of each recording."""
-    names = dwells[["person", "recording"]].to_numpy()
+    names = np.column_stack([_people(dwells), dwells["recording"]])
     return np.split(np.arange(len(names)), np.flatnonzero((names[1:] != names[:-1]).any(1)) + 1)
 
 
