@@ -22,11 +22,11 @@ def eye(x: pd.Series, y: pd.Series, pupil: Any = np.nan, lost: Any = False) -> p
     """Columns x, y and pupil. Gaze is NaN where it is `lost`, and each where it is no measure."""
     values = np.empty((3, len(x)))
     values[0], values[1], values[2] = x, y, pupil
-    sizes = np.abs(values[:2])
-    valid = (sizes[0] < CODES[0]) & (sizes[1] < CODES[0])
-    odd = sizes[:, ~valid]
-    valid[~valid] = ((odd < NOT_A_POSITION) & ~np.isin(odd, CODES)).all(axis=0)
-    values[:2, ~valid | np.asarray(lost)] = np.nan
+    valid = ((values[:2] < CODES[0]) & (values[:2] > -CODES[0])).all(axis=0)
+    far = np.flatnonzero(~valid)
+    odd = np.abs(values[:2, far])
+    valid[far] = ((odd < NOT_A_POSITION) & ~np.isin(odd, CODES)).all(axis=0)
+    values[:2, np.flatnonzero(~valid | np.asarray(lost))] = np.nan
     values[2, (values[2] <= 0) | (values[2] >= NOT_A_POSITION)] = np.nan
     return pd.DataFrame(values.T, x.index, ["x", "y", "pupil"], copy=False)
 

@@ -55,7 +55,8 @@ class Screen:
         """Visual angles of positions in pixels."""
         across = (np.asarray(x) / self.width_px - 0.5) * (self.width_mm / self.distance_mm)
         down = (np.asarray(y) / self.height_px - 0.5) * (self.height_mm / self.distance_mm)
-        return np.degrees(np.arctan(across)), np.degrees(np.arctan(down))
+        # The same numbers as np.degrees, which is several times slower.
+        return np.arctan(across) * (180 / np.pi), np.arctan(down) * (180 / np.pi)
 
     def to_pixels(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Pixel positions of visual angles."""
