@@ -22,7 +22,8 @@ def eye(x: pd.Series, y: pd.Series, pupil: Any = np.nan, lost: Any = False) -> p
     """Columns x, y and pupil. Gaze is NaN where it is `lost`, and each where it is no measure."""
     values = np.empty((3, len(x)))
     values[0], values[1], values[2] = x, y, pupil
-    valid = ((values[:2] < CODES[0]) & (values[:2] > -CODES[0])).all(axis=0)
+    near = (values[:2] < CODES[0]) & (values[:2] > -CODES[0])
+    valid = near[0] & near[1]
     far = np.flatnonzero(~valid)
     odd = np.abs(values[:2, far])
     valid[far] = ((odd < NOT_A_POSITION) & ~np.isin(odd, CODES)).all(axis=0)
