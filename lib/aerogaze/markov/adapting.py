@@ -18,23 +18,23 @@ def adapt(model: HSMM, sequences: Sequence[ArrayLike], n_iter: int = 4) -> HSMM:
     average, chain = _pooled(model).for_new_source(), model.with_emissions(LogLikelihoods())
     values, _, bounds = encode(average, sequences)
 
-    def fitted(log_b: np.ndarray) -> Pooled:
+    def fitted(log_b: np.ndarray) -> tuple[Pooled, np.ndarray]:
         emissions = average
         for _ in range(n_iter):
             weights = [chain.predict_proba(part) for part in np.split(log_b, bounds[1:-1])]
             emissions = emissions.refit(values, np.concatenate(weights), 0)
             log_b = emissions.log_likelihoods(values)
-        return emissions
+        return emissions, log_b
 
-    def merit(emissions: Pooled) -> float:
-        parts = np.split(emissions.log_likelihoods(values), bounds[1:-1])
-        return sum(map(chain.score, parts)) + emissions.log_prior
+    def merit(emissions: Pooled, log_b: np.ndarray) -> float:
+        return sum(map(chain.score, np.split(log_b, bounds[1:-1]))) + emissions.log_prior
 
     # At first the states are taken to be as common as usual. Otherwise a source's habits would
     # pass for a state, and stay that way.
-    best = fitted(np.zeros((len(values), model.n_states)))
-    if merit(best) < merit(average):  # a short stretch of one distinct state passed for a habit
-        best = fitted(average.log_likelihoods(values))
+    best, log_b = fitted(np.zeros((len(values), model.n_states)))
+    as_average = average.log_likelihoods(values)
+    if merit(best, log_b) < merit(average, as_average):
+        best, _ = fitted(as_average)  # a short stretch of one distinct state passed for a habit
     return model.with_emissions(best)
 
 

@@ -1,6 +1,7 @@
 """Simulated cohorts with known states, and the model that made them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -80,7 +81,11 @@ def sweep_cell(
     pilots, circuits, n_folds = size
     flights = [cockpit.plan_flight(pilot, circuits, seed, knobs) for pilot in range(pilots)]
     dwells = _stack([(flight.true_dwells, flight.reports) for flight in flights])
-    tables = [true_answers(dwells, circuits, seed, knobs).assign(parameters="true")]
+    tables = []
+    for flight, model in product(flights, MODELS):
+        own = dwells[dwells["person"] == flight.pilot]
+        state = true_recogniser(flight, knobs, model).decode(own)
+        tables.append(own.assign(parameters="true", model=model, state=state))
     for _, tested in person_folds(dwells["person"], n_folds, seed):
         test = dwells["person"].isin(tested)
         for model, method in methods.items():

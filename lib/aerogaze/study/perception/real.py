@@ -29,7 +29,7 @@ def held_out_likelihoods(
     """Each tested person's log-likelihood per dwell, under a model of the others."""
     test = dwells["person"].isin(tested)
     recogniser = fit_perception(dwells[~test], method, seed)
-    return recogniser.follow(dwells[test], beliefs=False)[1].groupby(dwells["person"]).mean()
+    return recogniser.score(dwells[test]).groupby(dwells["person"]).mean()
 
 
 def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Fitting a model of hidden states to dwells, and applying it to somebody new."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ OBSERVATIONS = tuple(OBSERVERS)
 FITTINGS = ("supervised", "guided", "unsupervised")
 START_DWELLS = 30  # the mean spell of a random start
 LONGEST_DWELLS = 500
+LogLikelihoodRows = Iterable[tuple[np.ndarray, np.ndarray]]
 
 
 class Method(NamedTuple):
@@ -55,43 +56,59 @@ class Recogniser:
 
     def decode(self, dwells: pd.DataFrame) -> pd.Series:
         """Each dwell's most probable state, given its whole recording."""
-        return self.look_back(dwells)["state"]
+        return self._states(dwells, self._log_likelihoods(dwells, past_only=False))
 
     def look_back(self, dwells: pd.DataFrame) -> pd.DataFrame:
         """Each dwell's most probable `state`, and its state on the likeliest path (`viterbi`)."""
-        chain, found = self._chain(), np.zeros((len(dwells), 2), int)
-        chain = PomegranateHMM(chain) if self.pomegranate else chain
-        for rows, log_b in self._log_likelihoods(dwells, past_only=False):
-            found[rows] = np.c_[chain.predict_proba(log_b).argmax(1), chain.decode(log_b)[1]]
-        return pd.DataFrame(np.array(self.names)[found], dwells.index, ["state", "viterbi"])
+        whole, decoder = list(self._log_likelihoods(dwells, past_only=False)), self._decoder()
+        path = np.zeros(len(dwells), int)
+        for rows, log_b in whole:
+            path[rows] = decoder.decode(log_b)[1]
+        return self._states(dwells, whole).to_frame().assign(viterbi=np.array(self.names)[path])
 
     def filter(self, dwells: pd.DataFrame) -> pd.DataFrame:
         """P(state | this dwell and earlier ones), with a column for each state."""
-        return self.follow(dwells)[0]
+        return self._beliefs(dwells, self._log_likelihoods(dwells, past_only=True))
 
-    def follow(self, dwells: pd.DataFrame, beliefs: bool = True) -> tuple[pd.DataFrame, pd.Series]:
-        """From the past alone: `filter`, and each recording's log-likelihood per dwell."""
-        chain, fit = self._chain(), np.zeros(len(dwells))
-        believed = np.full((len(dwells), len(self.names)), np.nan)
-        for rows, log_b in self._log_likelihoods(dwells, past_only=True):
-            fit[rows] = chain.score(log_b) / len(rows)
-            if beliefs:
-                believed[rows] = chain.filter(log_b)
-        return pd.DataFrame(believed, dwells.index, list(self.names)), pd.Series(fit, dwells.index)
+    def score(self, dwells: pd.DataFrame) -> pd.Series:
+        """For each dwell, its recording's log-likelihood per dwell, from the past alone."""
+        return self._scores(dwells, self._log_likelihoods(dwells, past_only=True))
 
     def answer(self, dwells: pd.DataFrame) -> pd.DataFrame:
         """`look_back`, and from the past alone: the `filtered` state, `p_low`, `log_likelihood`."""
-        beliefs, fit = self.follow(dwells)
+        past = list(self._log_likelihoods(dwells, past_only=True))
+        beliefs = self._beliefs(dwells, past)
         return self.look_back(dwells).assign(
-            filtered=beliefs.idxmax(axis=1), p_low=beliefs.get("low", np.nan), log_likelihood=fit
+            filtered=beliefs.idxmax(axis=1),
+            p_low=beliefs.get("low", np.nan),
+            log_likelihood=self._scores(dwells, past),
         )
+
+    def _states(self, dwells: pd.DataFrame, recordings: LogLikelihoodRows) -> pd.Series:
+        decoder, found = self._decoder(), np.zeros(len(dwells), int)
+        for rows, log_b in recordings:
+            found[rows] = decoder.predict_proba(log_b).argmax(1)
+        return pd.Series(np.array(self.names)[found], dwells.index, name="state")
+
+    def _beliefs(self, dwells: pd.DataFrame, recordings: LogLikelihoodRows) -> pd.DataFrame:
+        chain, beliefs = self._chain(), np.zeros((len(dwells), len(self.names)))
+        for rows, log_b in recordings:
+            beliefs[rows] = chain.filter(log_b)
+        return pd.DataFrame(beliefs, dwells.index, list(self.names))
+
+    def _scores(self, dwells: pd.DataFrame, recordings: LogLikelihoodRows) -> pd.Series:
+        chain, fit = self._chain(), np.zeros(len(dwells))
+        for rows, log_b in recordings:
+            fit[rows] = chain.score(log_b) / len(rows)
+        return pd.Series(fit, dwells.index)
+
+    def _decoder(self) -> HSMM:
+        return PomegranateHMM(self._chain()) if self.pomegranate else self._chain()
 
     def _chain(self) -> HSMM:
         return self.model.with_emissions(LogLikelihoods())
 
-    def _log_likelihoods(
-        self, dwells: pd.DataFrame, past_only: bool
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _log_likelihoods(self, dwells: pd.DataFrame, past_only: bool) -> LogLikelihoodRows:
         """Each recording's row numbers, and their log-likelihoods in each state."""
         seen, model = np.asarray(self.observer.observe(dwells)), self.model
         pooled, people = isinstance(model.emissions, Pooled), _people(dwells).to_numpy()
