@@ -9,6 +9,7 @@ from sklearn.model_selection import KFold
 
 PROTOCOLS = ("shuffled", "blocked", "by_person")
 STOPPING_SHARE = 0.2
+FEWEST_TO_TRAIN = 5
 
 
 class Fold(NamedTuple):
@@ -85,3 +86,9 @@ def overlaps(index: pd.DataFrame, chosen: np.ndarray) -> np.ndarray:
         over = np.searchsorted(np.sort(end[others]), start[rows], "right")
         shared[rows] = begun > over
     return shared
+
+
+def can_train(index: pd.DataFrame, protocol: str, n_folds: int, seed: int) -> bool:
+    """Whether every fold has FEWEST_TO_TRAIN rows of each `label` to learn from."""
+    trained = (index["label"].iloc[f.train] for f in make_folds(index, protocol, n_folds, seed))
+    return all(min(labels.sum(), (~labels).sum()) >= FEWEST_TO_TRAIN for labels in trained)

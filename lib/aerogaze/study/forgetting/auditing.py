@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.classifiers import Classifier, make_classifier
-from aerogaze.evaluation import make_folds, scores
+from aerogaze.evaluation import scores
+from aerogaze.evaluation.folds import can_train
 from aerogaze.gaze import Sequences, label_windows, make_sequences
 from aerogaze.study.forgetting.comparison import cross_validate
 from aerogaze.study.run import Run
@@ -22,7 +23,6 @@ DESIGNS = (
 )
 EVENT_S, STEPS = 5.0, 6
 MOST_WINDOWS = 30_000  # the time to find nearest neighbours grows with the square of this
-FEWEST = 5  # sequences of each class on the training side
 
 
 def audit(
@@ -47,7 +47,8 @@ def audit(
         data = _designed(windows, moved, *making)
         n_folds = min(run.profile.folds, data.index["person"].nunique())
         n_folds = n_folds if protocol == "by_person" else run.profile.folds
-        if not _can_train(data.index, protocol, n_folds, run.seed):
+        splits = 2 <= n_folds <= len(data.index)
+        if not (splits and can_train(data.index, protocol, n_folds, run.seed)):
             continue
         found = cross_validate(run, data, models, [protocol], n_folds).predictions
         for model, own in found.groupby("model", sort=False):
@@ -86,10 +87,3 @@ def _designed(
         rows = np.sort(np.append(commoner, np.resize(rarer, commoner.size)))
     index = index.assign(label=label).iloc[rows].reset_index(drop=True)
     return Sequences(data.values[rows], index, data.features)
-
-
-def _can_train(index: pd.DataFrame, protocol: str, n_folds: int, seed: int) -> bool:
-    if n_folds < 2 or len(index) < n_folds:
-        return False
-    trained = (index["label"].iloc[f.train] for f in make_folds(index, protocol, n_folds, seed))
-    return all(min(labels.sum(), (~labels).sum()) >= FEWEST for labels in trained)

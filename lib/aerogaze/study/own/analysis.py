@@ -8,7 +8,8 @@ import pandas as pd
 
 from aerogaze import gaze, markov
 from aerogaze.classifiers import Classifier
-from aerogaze.evaluation import Estimate, make_folds, person_folds
+from aerogaze.evaluation import Estimate, person_folds
+from aerogaze.evaluation.folds import FEWEST_TO_TRAIN, can_train
 from aerogaze.gaze.features import OVERLAP_S, WINDOW_S
 from aerogaze.study import forgetting, perception, scanning
 from aerogaze.study.forgetting.auditing import DESIGNS
@@ -19,7 +20,6 @@ from aerogaze.study.run import Run
 # Below these a score is mostly noise. They are floors, and no promise of a narrow interval.
 FEWEST_PEOPLE = 4
 FEWEST_EVENTS = 30
-FEWEST_TO_TRAIN = 5
 FEWEST_DWELLS = 200
 FEWEST_LABELS = 10
 HORIZON_S = WINDOW_S - OVERLAP_S  # so that an event has about one sequence
@@ -175,10 +175,8 @@ def compare_classifiers(
     """`forgetting.cross_validate` under one protocol: the held-out predictions."""
     index = sequences.index
     n_folds = min(run.profile.folds, index["person"].nunique())
-    for fold in make_folds(index, protocol, n_folds, run.seed):
-        labels = index["label"].iloc[fold.train]
-        if min(labels.sum(), (~labels).sum()) < FEWEST_TO_TRAIN:
-            raise Skip(f"too few events: a fold would have under {FEWEST_TO_TRAIN} to learn from")
+    if not can_train(index, protocol, n_folds, run.seed):
+        raise Skip(f"too few events: a fold would have under {FEWEST_TO_TRAIN} to learn from")
     return forgetting.cross_validate(run, sequences, models, [protocol], n_folds).predictions
 
 
