@@ -6,7 +6,7 @@ recordings can share one table, told apart by a `recording` column.
 
 import numpy as np
 import pandas as pd
-from scipy.stats import entropy
+from scipy.special import entr
 
 from aerogaze.gaze.areas import OUTSIDE
 from aerogaze.gaze.runs import spread_runs
@@ -103,7 +103,9 @@ def entropies(dwells: pd.DataFrame) -> pd.Series:
     """
     moves = pd.DataFrame({"before": previous_area(dwells), "area": dwells["area"]}).dropna()
     spread, pairs, origins = (
-        entropy(part.value_counts(), base=2) if len(part) else np.nan
+        entr(part.value_counts(normalize=True).to_numpy()).sum() / np.log(2)
+        if len(part)
+        else np.nan
         for part in (dwells["area"], moves, moves["before"])
     )
     return pd.Series({"stationary_entropy": spread, "transition_entropy": pairs - origins})
