@@ -16,7 +16,7 @@ from aerogaze.gaze import (
     make_sequences,
     window_features,
 )
-from aerogaze.gaze.features import hull_area
+from aerogaze.gaze.shapes import shapes
 
 NAN = np.nan
 # The window runs from 0 to 5 s. The first fixation began before it and the last outlasts it.
@@ -140,7 +140,8 @@ def test_an_extra_feature_may_not_take_another_columns_name(name):
 @given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=3, max_size=12))
 def test_the_hull_agrees_with_qhull(points):
     assume(np.linalg.matrix_rank(np.subtract(points, points[0])) == 2)
-    assert hull_area(points) == pytest.approx(ConvexHull(points).volume)
+    (area,), _ = shapes(np.array(points) @ [1, 1j], np.array([0, len(points)]))
+    assert area == pytest.approx(ConvexHull(points).volume)
 
 
 def numbered_windows():

@@ -140,10 +140,11 @@ def _follow(looks: pd.DataFrame, time: np.ndarray) -> tuple[np.ndarray, np.ndarr
     target = looks["x"].to_numpy() + 1j * looks["y"].to_numpy()
     jump = np.diff(target, prepend=target[0])
     flight = SACCADE_BASE_S + SACCADE_S_PER_DEGREE * np.abs(jump)
-    look = np.maximum(np.searchsorted(onset, time, "right") - 1, 0)
-    progress = np.clip((time - onset[look]) / flight[look], 0, 1)
-    remaining = (1 + np.cos(np.pi * progress)) / 2
-    return target[look] - jump[look] * remaining, (progress < 1) & (look > 0)
+    look = np.maximum(_count_by(onset, time) - 1, 0)
+    gaze, progress = target[look], (time - onset[look]) / flight[look]
+    moving = progress < 1
+    gaze[moving] -= jump[look[moving]] * ((1 + np.cos(np.pi * progress[moving].clip(0))) / 2)
+    return gaze, moving & (look > 0)
 
 
 def _blinks(traits: pd.DataFrame, time: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -181,8 +182,14 @@ def _lid(closed: np.ndarray) -> np.ndarray:
 
 
 def _covered(time: np.ndarray, onsets: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    begun = np.searchsorted(np.sort(onsets), time, "right")
-    return begun > np.searchsorted(np.sort(onsets + lengths), time, "right")
+    begun, ended = (_count_by(np.sort(edges), time) for edges in (onsets, onsets + lengths))
+    return begun > ended
+
+
+def _count_by(moments: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """How many of the sorted moments have come by each time. It searches for the fewer of them."""
+    spans = np.diff(np.searchsorted(time, moments), prepend=0, append=time.size)
+    return np.arange(spans.size, dtype=np.int32).repeat(spans)
 
 
 def _true_events(code: np.ndarray) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numba import njit
 
 from aerogaze.datasets.eye import TRAITS, Eye, Trait, record, renewal_times, skewed, wander
 from aerogaze.recordings import Recording, Screen
@@ -142,16 +143,25 @@ def _looks(aircraft: pd.DataFrame, traits: pd.DataFrame, rng: np.random.Generato
     targets[aircraft["second"], slot] = _degrees(aircraft["x"], aircraft["y"])
     targets = np.hstack([targets, np.tile(fixed, (len(traits), 1))])
 
-    here, path = 0j, np.empty(onsets.size, complex)
-    for look, (now, length, error) in enumerate(zip(second, lengths, errors, strict=True)):
-        if length < SAME_TARGET_DEG:
+    path = _hop(targets, second, lengths, errors, SAME_TARGET_DEG)
+    return pd.DataFrame({"onset": onsets, "x": path.real, "y": path.imag})
+
+
+@njit(cache=True)
+def _hop(
+    targets: np.ndarray, second: np.ndarray, lengths: np.ndarray, errors: np.ndarray, same: float
+) -> np.ndarray:
+    here, path = 0j, np.empty_like(errors)
+    for look in range(path.size):
+        length, error, shown = lengths[look], errors[look], targets[second[look]]
+        if length < same:
             here += max(length, 1) * error / abs(error)
         else:
-            distance = np.abs(targets[now] - here)
-            distance[distance < SAME_TARGET_DEG] = np.inf
-            here = targets[now, np.abs(distance - length).argmin()] + error
+            distance = np.abs(shown - here)
+            misfit = np.where(distance < same, np.inf, np.abs(distance - length))
+            here = shown[misfit.argmin()] + error
         path[look] = here
-    return pd.DataFrame({"onset": onsets, "x": path.real, "y": path.imag})
+    return path
 
 
 def _degrees(x: np.ndarray | pd.Series, y: np.ndarray | pd.Series) -> np.ndarray:

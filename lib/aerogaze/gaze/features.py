@@ -1,7 +1,6 @@
 """Jin et al.'s 44 features of each window. docs/features.md defines them."""
 
 from collections.abc import Callable, Mapping
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from aerogaze.gaze.areas import OUTSIDE
 from aerogaze.gaze.cleaning import LOOK_AHEAD_S
 from aerogaze.gaze.clock import sampling_step
 from aerogaze.gaze.runs import find_runs, run_sums, spread_runs
+from aerogaze.gaze.shapes import shapes
 from aerogaze.recordings import Screen
 
 # In the order of the paper's tables 1 and 2.
@@ -182,17 +182,11 @@ def _fixation_places(fixations: pd.DataFrame) -> dict[str, pd.Series]:
     places = fixations.groupby("window")[["x", "y"]]
     weighted = fixations[["x", "y"]].mul(duration, axis=0).groupby(window).sum()
     extent = places.max() - places.min()
-    points = fixations[["x", "y"]].to_numpy()
-    nearest = np.full(len(fixations), np.nan)
-    for lag in range(1, int(np.max(places.size().to_numpy(), initial=0))):
-        same = window.to_numpy()[lag:] == window.to_numpy()[:-lag]
-        distance = np.where(same, np.hypot(*(points[lag:] - points[:-lag]).T), np.nan)
-        nearest[lag:] = np.fmin(nearest[lag:], distance)
-        nearest[:-lag] = np.fmin(nearest[:-lag], distance)
-    hulls = {key: hull_area(points[rows].tolist()) for key, rows in places.indices.items()}
+    points = fixations["x"].to_numpy(float) + 1j * fixations["y"].to_numpy(float)
+    hull, neighbour = shapes(points, np.append(0, places.size().cumsum()))
     return {
-        "fixation_hull": pd.Series(hulls, dtype=float),
-        "fixation_neighbour": pd.Series(nearest).groupby(window).mean(),
+        "fixation_hull": pd.Series(hull, extent.index),
+        "fixation_neighbour": pd.Series(neighbour, extent.index),
         "fixation_spread": _spread(fixations),
         "fixation_range_x": extent["x"],
         "fixation_range_y": extent["y"],
@@ -201,26 +195,6 @@ def _fixation_places(fixations: pd.DataFrame) -> dict[str, pd.Series]:
         "fixation_centre_weighted": _from_centre(weighted) / duration.groupby(window).sum(),
         "fixation_path": _from_centre(places.diff()).groupby(window).sum(),
     }
-
-
-def hull_area(points: list[list[float]]) -> float:
-    """The area of a convex hull, by Andrew's monotone chain. Qhull refuses points on a line.
-
-    >>> hull_area([[0, 0], [4, 0], [1, 1], [0, 3]])
-    6.0
-    """
-    twice = 0.0
-    for ordered in (sorted(points), sorted(points, reverse=True)):
-        chain: list[list[float]] = []
-        for x, y in ordered:
-            while len(chain) > 1:
-                (ax, ay), (bx, by) = chain[-2:]
-                if (bx - ax) * (y - ay) > (by - ay) * (x - ax):
-                    break
-                chain.pop()
-            chain.append([x, y])
-        twice += sum(ax * by - ay * bx for (ax, ay), (bx, by) in pairwise(chain))
-    return abs(twice) / 2
 
 
 def _fixation_areas(fixations: pd.DataFrame, screen: Screen) -> dict[str, pd.Series]:

@@ -28,6 +28,11 @@ class PomegranateHMM(HSMM):
         """The same parameters in our own engine, which needs no torch."""
         return self.with_emissions(self.emissions)
 
+    def score(self, sequence: ArrayLike) -> float:
+        """The log-likelihood of one sequence; -inf if it is impossible."""
+        log_b, rows = self._observe(sequence)
+        return float(self._expect(log_b, rows, np.array([0, len(rows)]))[0][0])
+
     def decode(self, sequence: ArrayLike) -> tuple[float, np.ndarray]:
         """The most probable states [T] (Viterbi), after their joint log probability."""
         (log_b, rows), (start, moves, _) = self._observe(sequence), self._chain()

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aerogaze.markov import kernels, storage, tables
+from aerogaze.markov import expectation, kernels, log_kernels, storage, tables
 from aerogaze.markov.durations import MAX_DURATION, Durations, Family
 from aerogaze.markov.emissions import Categorical, Emissions, Gaussian, codes
 
@@ -210,8 +210,7 @@ class HSMM:
 
     def score(self, sequence: ArrayLike) -> float:
         """The log-likelihood of one sequence; -inf if it is impossible."""
-        log_b, rows = self._observe(sequence)
-        return float(self._expect(log_b, rows, np.array([0, len(rows)]))[0][0])
+        return expectation.log_likelihood(*self._chain(), *self._observe(sequence))
 
     def decode(self, sequence: ArrayLike) -> tuple[float, np.ndarray]:
         """The most probable states [T] (Viterbi), after their joint log probability."""
@@ -285,7 +284,7 @@ class HSMM:
     def _expect(
         self, log_b: np.ndarray, rows: np.ndarray, bounds: np.ndarray
     ) -> tuple[np.ndarray, ...]:
-        return kernels.expect(*self._chain(), log_b, rows, bounds)
+        return expectation.expect(*self._chain(), log_b, rows, bounds)
 
     def _maximise(self, first: np.ndarray, moves: np.ndarray, lengths: np.ndarray) -> None:
         stays = moves.diagonal()
@@ -305,17 +304,16 @@ class Filter:
 
     def __init__(self, model: HSMM) -> None:
         self.model = model
-        self._log_b, self._forward = np.empty((0, model.n_states)), np.empty((3, 0, model.n_states))
+        self._entering = tables.log(model.start)
+        self._begun = np.full(model.durations.log_table.shape, -np.inf)
 
     def update(self, steps: ArrayLike) -> np.ndarray:
         """P(state | all steps so far) for each of these next steps, as [T, N]."""
-        (new, rows), done = self.model._observe(steps), len(self._log_b)
-        log_b, chain = np.concatenate([self._log_b, new[rows]]), self.model._chain()
-        forward = np.pad(self._forward, ((0, 0), (0, len(rows)), (0, 0)))
-        kernels.log_forward(*chain, log_b, np.arange(len(log_b)), forward, done)
-        joint, longest = forward[2, done:], chain[2].shape[1]
+        (_, moves, log_p), begun = self.model._chain(), self._begun.copy()
+        seen, lasting = self.model._observe(steps), kernels.log_survival(log_p)
+        enter, _, joint = log_kernels.forward(self._entering, moves, log_p, *seen, begun, lasting)
         _require_possible(joint[-1].max())
-        self._log_b, self._forward = log_b[-longest:].copy(), forward[:, -longest:].copy()
+        self._entering, self._begun = enter[-1].copy(), begun
         joint = np.exp(joint - joint.max(1, keepdims=True))
         return joint / joint.sum(1, keepdims=True)
 

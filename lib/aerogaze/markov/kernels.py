@@ -128,15 +128,6 @@ def _scaled_pass(
 
 
 @njit(cache=True)
-def _log_sum(terms: Array) -> float:
-    top, total = terms.max(), 0.0
-    for term in terms:
-        if term > top - 45.0:  # smaller terms are below the last bit of the sum
-            total += np.exp(term - top)
-    return top + np.log(total)
-
-
-@njit(cache=True)
 def _ending_at(
     t: int, j: int, enter: Array, log_p: Array, log_b: Array, rows: Array, out: Array
 ) -> Array:
@@ -156,60 +147,6 @@ def log_survival(log_p: Array) -> Array:
         for d in range(out.shape[1] - 2, -1, -1):
             out[j, d] = np.logaddexp(out[j, d], out[j, d + 1])
     return out
-
-
-@njit(cache=True)
-def log_forward(
-    start: Array, a: Array, log_p: Array, log_b: Array, rows: Array, out: Array, done: int
-) -> None:
-    """Log P(the past, and a segment of j starts at t; ends at t; covers t), into `out` [3, T, N].
-
-    Its first `done` steps are already filled in.
-    """
-    n, log_a, log_s = len(start), np.log(a), log_survival(log_p)
-    enter, leave, cover = out
-    terms = np.empty(log_p.shape[1])
-    for t in range(done, len(rows)):
-        for j in range(n):
-            enter[t, j] = _log_sum(leave[t - 1] + log_a[:, j]) if t else np.log(start[j])
-            leave[t, j] = _log_sum(_ending_at(t, j, enter, log_p, log_b, rows, terms))
-            cover[t, j] = _log_sum(_ending_at(t, j, enter, log_s, log_b, rows, terms))
-
-
-@njit(cache=True)
-def _log_pass(
-    start: Array, a: Array, log_p: Array, log_b: Array, rows: Array
-) -> tuple[float, Array, Array, Array]:
-    """The scaled pass again, in logarithms: slower, and exact at any likelihood ratio."""
-    steps, (n, longest), log_a = len(rows), log_p.shape, np.log(a)
-    forward = np.empty((3, steps, n))
-    log_forward(start, a, log_p, log_b, rows, forward, 0)
-    enter, leave, cover = forward
-    total = _log_sum(cover[-1])
-    moves, lengths = np.zeros((n, n)), np.zeros((n, longest))
-    posterior = np.zeros((steps, n))
-    if total == -np.inf:
-        return total, moves, lengths, posterior
-    after, ahead, terms = np.zeros((steps + longest, n)), np.zeros(n), np.empty(longest)
-    for t in range(steps - 1, -1, -1):
-        for j in range(n if t < steps - 1 else 0):
-            after[t, j] = _log_sum(log_a[j] + ahead)
-            for k in range(n):
-                moves[j, k] += np.exp(leave[t, j] + log_a[j, k] + ahead[k] - total)
-        for j in range(n):
-            seen = covering = 0.0
-            for d in range(longest):
-                seen += log_b[rows[t + d], j] if t + d < steps else 0.0
-                terms[d] = log_p[j, d] + seen + after[t + d, j]
-            ahead[j] = _log_sum(terms)
-            for d in range(longest - 1, -1, -1):
-                log_share = enter[t, j] + terms[d] - total
-                share = np.exp(log_share) if log_share > -700.0 else 0.0
-                lengths[j, d] += share
-                covering += share
-                if t + d < steps:
-                    posterior[t + d, j] += covering
-    return total, moves, lengths, posterior
 
 
 @njit(cache=True)
@@ -242,12 +179,12 @@ def scaled_filter(start: Array, a: Array, log_p: Array, log_b: Array, rows: Arra
     return beliefs if change < LEAK else None
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _scaled_passes(
     start: Array, a: Array, p: Array, log_b: Array, rows: Array, bounds: Array, work: Array,
     posterior: Array,
 ) -> tuple[Array, Array, Array, Array, Array]:  # fmt: skip
-    """`expect` for the sequences that the scaled pass can do. The others' totals are NaN."""
+    """`scaled_counts`, in room that it is given."""
     n, (b, shift) = len(p), _relative(log_b)
     totals, first, seen = np.full(len(bounds) - 1, np.nan), np.zeros(n), np.zeros(log_b.shape)
     moves, lengths = np.zeros((n, n)), np.zeros(p.shape)
@@ -270,29 +207,16 @@ def _scaled_passes(
     return totals, first, moves, lengths, seen
 
 
-def expect(
+def scaled_counts(
     start: Array, a: Array, log_p: Array, log_b: Array, rows: Array, bounds: Array
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """The E-step over the sequences ``rows[bounds[i]:bounds[i + 1]]``.
-
-    Returns each one's log-likelihood, and the expected counts of first states [N], transitions
-    [N, N], durations [N, D] and observations (shaped like ``log_b``). A censored segment counts
-    towards every length that it may reach.
-    """
+    """The E-step of the sequences that the scaled pass can do. The others' totals are NaN."""
     n, longest = log_p.shape
     p = _padded(np.maximum(np.exp(log_p), FLOOR), FLOOR)
     # NumPy asks for huge pages and numba does not, which matters for long sequences.
-    work, posterior = (np.empty((np.diff(bounds).max(), width)) for width in (n + 1, n))
-    totals, first, moves, lengths, seen = _scaled_passes(
-        start, a, p, log_b, rows, bounds, work, posterior
-    )
-    lengths = lengths[:, :longest]
-    for i in np.flatnonzero(np.isnan(totals)):
-        part = rows[bounds[i] : bounds[i + 1]]
-        totals[i], moved, lasted, shares = _log_pass(start, a, log_p, log_b, part)
-        first, moves, lengths = first + shares[0], moves + moved, lengths + lasted
-        np.add.at(seen, part, shares)
-    return totals, first, moves, lengths, seen
+    room = (np.empty((np.diff(bounds).max(), width)) for width in (n + 1, n))
+    totals, first, moves, lengths, seen = _scaled_passes(start, a, p, log_b, rows, bounds, *room)
+    return totals, first, moves, lengths[:, :longest], seen
 
 
 @njit(cache=True)

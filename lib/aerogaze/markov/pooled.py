@@ -1,13 +1,17 @@
 """Emissions for many contexts and many sources, which share what they can."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import optimize, sparse
+from scipy import optimize
 
+from aerogaze.markov import pooled_kernels as kernels
 from aerogaze.markov.emissions import codes, fitted
 
 SYMBOL, MEASURE, SOURCE = 0, 1, 2  # a sequence's first columns; its contexts follow
@@ -92,32 +96,24 @@ class Pooled:
 
     def log_likelihoods(self, values: np.ndarray) -> np.ndarray:
         design, cell = self._design(values)
-        log_p, mean = self._predict(design @ fitted(self.weights))
-        symbol, z = self._symbols_and_scores(values)
-        variance = fitted(self.variances)[symbol, None]
-        misfit = (z[:, None] - mean[cell, :, symbol]) ** 2 / variance
-        density = -0.5 * (misfit + np.log(2 * np.pi * variance * self.scale**2))
-        return np.where(symbol[:, None] < 0, 0, log_p[cell, :, symbol] + np.nan_to_num(density))
+        seen, expected = self._symbols_and_scores(values), self._predict(design)[1:]
+        return kernels.log_likelihoods(cell, *seen, *expected, fitted(self.variances), self.scale)
 
     def refit(self, values: np.ndarray, weights: np.ndarray, smoothing: float) -> "Pooled":
         """The M-step. The priors do the work of ``smoothing``."""
         if self.weights is None:
             return self._blank(values, weights.shape[1]).refit(values, weights, smoothing)
-        (design, cell), m = self._design(values), self.n_symbols
-        symbol, z = self._symbols_and_scores(values)
-        weights = weights * (symbol >= 0)[:, None]
-        place = (cell[:, None] * self.n_states + np.arange(self.n_states)) * m + symbol[:, None] % m
-        # All that the data has to say: sums by cell, state and symbol.
-        count, measured, first, second = (
-            np.bincount(
-                place.ravel(), (weights * np.nan_to_num(term)[:, None]).ravel(), design.shape[0] * m
-            ).reshape(-1, self.n_states, m)
-            for term in (np.ones_like(z), np.isfinite(z), z, z**2)
+        (design, cell), seen = self._design(values), self._symbols_and_scores(values)
+        if weights.shape != (len(values), self.n_states):
+            raise ValueError(f"expected a weight for each step in each of {self.n_states} states")
+        # All that the data has to say.
+        count, measured, first, second = kernels.tally(
+            cell, *seen, np.ascontiguousarray(weights, float), len(design), self.n_symbols
         )
         found = self._climb(design, count, measured, first)
         if self.settled:
             return replace(self, weights=found)
-        mean = self._predict(design @ found)[1]
+        mean = kernels.predict(design, found)[2]
         squares = (second - 2 * mean * first + measured * mean**2).sum((0, 1))
         # One step of the overall spread keeps a rare symbol's variance from collapsing.
         variances = (squares + 1) / (measured.sum((0, 1)) + 1)
@@ -131,7 +127,7 @@ class Pooled:
             raise ValueError("these emissions need a source and contexts: give them for every step")
         values, steps = self.encode(np.c_[np.zeros((len(states), 2)), contexts])
         design, cell = self._design(values)
-        log_p, mean = (part[cell, states] for part in self._predict(design @ fitted(self.weights)))
+        _, log_p, mean = (part[cell, states] for part in self._predict(design))
         symbol = (log_p + rng.gumbel(size=log_p.shape)).argmax(1)
         z = rng.normal(mean[steps, symbol], np.sqrt(fitted(self.variances)[symbol]))
         values[:, SYMBOL], values[:, MEASURE] = symbol, self.centre + self.scale * z
@@ -142,7 +138,7 @@ class Pooled:
         centre, scale = (known.mean(), known.std()) if known.size else (0.0, 0.0)
         scale = scale if scale > 1e-9 * abs(centre) else 1.0
         blank = replace(self, n_states=n_states, centre=centre, scale=scale)
-        size = sum(np.prod(shape) for _, shape, _ in blank._terms()) * (2 * self.n_symbols + 1)
+        size = sum(math.prod(shape) for _, shape, _ in blank._terms()) * (2 * self.n_symbols + 1)
         if size > MAX_WEIGHTS:
             raise ValueError(f"that takes {size:,.0f} weights, and the limit is {MAX_WEIGHTS:,}")
         return replace(
@@ -175,68 +171,71 @@ class Pooled:
     def _priors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each weight's prior scale; which rows are a source's, and which a state's in context."""
         factors, shapes, priors = zip(*self._terms(), strict=True)
-        sizes = [int(np.prod(shape)) for shape in shapes]
+        sizes = [math.prod(shape) for shape in shapes]
         by_column = np.repeat(np.array(priors, float), [self.n_symbols, self.n_symbols, 1], axis=1)
         own = [0 in f for f in factors]
         local = [len(f) > 1 and len(self.n_contexts) + 1 in f for f in factors]
         return by_column.repeat(sizes, axis=0), np.repeat(own, sizes), np.repeat(local, sizes)
 
-    def _design(self, values: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+    def _design(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which weights add up in each cell and state, and each step's cell.
 
         A cell is a source with its contexts. Only those that occur are worked out.
         """
         levels = (self.n_sources + 1, *(n + 1 for n in self.n_contexts))
         key = np.ravel_multi_index(tuple(values[:, SOURCE:].T.astype(int) + 1), levels)
-        cells, cell = np.unique(key, return_inverse=True)
-        rows = (cells[:, None] * self.n_states + np.arange(self.n_states)).ravel()
-        code = np.unravel_index(rows, (*levels, self.n_states))
-        columns, used = [], 0
-        for factors, shape, _ in self._terms():
-            level = np.ravel_multi_index([code[f] for f in factors], shape) if factors else 0 * rows
-            columns.append(used + level)
-            used += int(np.prod(shape))
-        index = np.column_stack(columns).ravel()
-        starts = np.arange(0, index.size + 1, len(columns))
-        return sparse.csr_array((np.ones(index.size), index, starts), (rows.size, used)), cell
+        cell, cells = pd.factorize(key)
+        return _rows_of(cells.tobytes(), (*levels, self.n_states), tuple(self._terms())), cell
 
-    def _predict(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Log P(symbol) and the measure's mean, each [cell, state, symbol]."""
-        sums, m = sums.reshape(-1, self.n_states, sums.shape[1]), self.n_symbols
-        odds = sums[..., :m] - sums[..., :m].max(-1, keepdims=True)
-        return odds - np.log(np.exp(odds).sum(-1, keepdims=True)), sums[..., m:-1] + sums[..., -1:]
+    def _predict(self, design: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        weights = fitted(self.weights)
+        if weights.shape != self._priors()[0].shape or np.size(self.variances) != self.n_symbols:
+            raise ValueError("the weights do not fit the numbers of symbols, contexts and sources")
+        return kernels.predict(design, weights)
 
     def _climb(
-        self, design: sparse.csr_array, count: np.ndarray, measured: np.ndarray, first: np.ndarray
+        self, design: np.ndarray, count: np.ndarray, measured: np.ndarray, first: np.ndarray
     ) -> np.ndarray:
         """Better weights, by L-BFGS from the present ones."""
         prior, own, local = self._priors()
         start, variances = fitted(self.weights), fitted(self.variances)
         held = (own & self.alike) | (local & self.tied) | (~own & self.settled)
-        free = (prior > 0) & ~held[:, None]
-        total, back = count.sum(-1, keepdims=True), design.T.tocsr()
+        free = np.flatnonzero((prior > 0) & ~held[:, None])
+        total = count.sum(-1, keepdims=True).repeat(self.n_symbols, axis=-1)
+        precision, pull_of_data = measured / variances, first / variances
 
         def by_weight(odds: np.ndarray, mean: np.ndarray) -> np.ndarray:
-            columns = np.concatenate([odds, mean, mean.sum(-1, keepdims=True)], axis=-1)
-            return (back @ columns.reshape(design.shape[0], -1))[free]
+            return kernels.by_weight(design, odds, mean, len(start)).take(free)
 
         # Steps are in units of each weight's own uncertainty, or rare levels would hardly move.
-        p, scale = np.exp(self._predict(design @ start)[0]), prior[free]
-        unit = (by_weight(total * p * (1 - p), measured / variances) + scale**-2) ** -0.5
-        weights, origin = start.copy(), start[free]
+        p, scale = self._predict(design)[0], prior.take(free)
+        unit = (by_weight(total * p * (1 - p), precision) + scale**-2) ** -0.5
+        weights, origin = start.copy(), start.take(free)
 
         def cost(step: np.ndarray) -> tuple[float, np.ndarray]:
-            weights[free] = origin + unit * step
-            log_p, mean = self._predict(design @ weights)
-            slope = (measured * mean - first) / variances
-            misfit = (mean * (slope - first / variances)).sum() / 2 - (count * log_p).sum()
-            penalty, pull = _shrinking(weights[free], scale)
-            return misfit + penalty, unit * (by_weight(total * np.exp(log_p) - count, slope) + pull)
+            weights.ravel()[free] = tried = origin + unit * step
+            p, log_p, mean = kernels.predict(design, weights)
+            slope = precision * mean - pull_of_data
+            misfit = (mean * (slope - pull_of_data) / 2 - count * log_p).sum()
+            penalty, pull = _shrinking(tried, scale)
+            return misfit + penalty, unit * (by_weight(total * p - count, slope) + pull)
 
         options = {"maxiter": 15 if start.any() else 100, "gtol": 0.05, "maxcor": 5}
         best = optimize.minimize(cost, 0 * unit, jac=True, method="L-BFGS-B", options=options)
-        weights[free] = origin + unit * best.x
+        weights.ravel()[free] = origin + unit * best.x
         return weights
+
+
+@lru_cache(maxsize=4)  # every round of EM meets the same cells
+def _rows_of(cells: bytes, levels: tuple[int, ...], terms: tuple) -> np.ndarray:
+    """For [cell, state, term], the row of the weights."""
+    keys = np.frombuffer(cells, np.intp)[:, None] * levels[-1] + np.arange(levels[-1])
+    code, columns, used = np.unravel_index(keys.ravel(), levels), [], 0
+    for factors, shape, _ in terms:
+        level = np.ravel_multi_index([code[f] for f in factors], shape) if factors else 0 * code[0]
+        columns.append(used + level)
+        used += math.prod(shape)
+    return np.column_stack(columns).astype(np.uint32).reshape(*keys.shape, -1)
 
 
 def _shrinking(weights: np.ndarray, scale: np.ndarray) -> tuple[float, np.ndarray]:

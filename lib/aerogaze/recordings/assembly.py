@@ -22,13 +22,11 @@ def eye(x: pd.Series, y: pd.Series, pupil: Any = np.nan, lost: Any = False) -> p
     """Columns x, y and pupil. Gaze is NaN where it is `lost`, and each where it is no measure."""
     values = np.empty((3, len(x)))
     values[0], values[1], values[2] = x, y, pupil
-    near = (values[:2] < CODES[0]) & (values[:2] > -CODES[0])
-    valid = near[0] & near[1]
-    far = np.flatnonzero(~valid)
-    odd = np.abs(values[:2, far])
-    valid[far] = ((odd < NOT_A_POSITION) & ~np.isin(odd, CODES)).all(axis=0)
-    values[:2, np.flatnonzero(~valid | np.asarray(lost))] = np.nan
-    values[2, (values[2] <= 0) | (values[2] >= NOT_A_POSITION)] = np.nan
+    size = np.maximum(*np.abs(values[:2]))
+    unseen, far = np.isnan(size) | np.asarray(lost), np.flatnonzero(size >= CODES[0])
+    unseen[far] |= (size[far] >= NOT_A_POSITION) | np.isin(abs(values[:2, far]), CODES).any(axis=0)
+    np.copyto(values[:2], np.nan, where=unseen)
+    np.copyto(values[2], np.nan, where=(values[2] <= 0) | (values[2] >= NOT_A_POSITION))
     return pd.DataFrame(values.T, x.index, ["x", "y", "pupil"], copy=False)
 
 
