@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numba import njit
 
 from aerogaze.gaze.clock import ticks, ticks_within
@@ -11,6 +12,7 @@ from aerogaze.gaze.runs import find_runs, run_sums
 
 STATUSES = ("tracked", "filled", "blink", "edge", "lost")
 TRACKED, FILLED, BLINK, EDGE, LOST = range(5)
+STATUS = pd.CategoricalDtype(list(STATUSES))
 
 LONGEST_BLINK_S, LONGEST_CLOSURE_S = 0.5, 4.0
 ISLAND_S = 0.04  # a shorter valid run between two losses is part of the loss
@@ -18,6 +20,12 @@ EDGE_S, CLOSING_S, OPENING_S = 0.05, 0.2, 0.5  # the shortest edge, and the long
 COVERED, LIFTED, OPEN = 0.86, 0.9, 0.96  # shares of the pupil's size a moment before or after
 HALF_BLINK_S = 0.4
 SWEEP_DEG_S, DRAG_DEG = 10.0, 1.0  # the lid drags gaze up or down at least this fast and far
+
+
+def status_codes(samples: pd.DataFrame) -> np.ndarray:
+    """Each clean sample's place in STATUSES."""
+    status: Any = samples["status"].array
+    return (status if status.dtype is STATUS else pd.Categorical(status, STATUSES)).codes
 
 
 def classify(track: Track, marked: np.ndarray | None, step: float) -> tuple[np.ndarray, np.ndarray]:

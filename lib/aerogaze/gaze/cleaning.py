@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from aerogaze.gaze.blinks import FILLED, LOST, STATUSES, classify
+from aerogaze.gaze.blinks import FILLED, LOST, STATUS, classify
 from aerogaze.gaze.clock import Clock, even_clock, ticks_within
 from aerogaze.gaze.eyes import track_eyes
 from aerogaze.gaze.runs import find_runs, flag_runs, spread_runs
@@ -41,7 +41,7 @@ def clean(recording: Recording, clock: Clock | None = None) -> pd.DataFrame:
         "x": np.where(has_gaze, track.gaze.real, np.nan),
         "y": np.where(has_gaze, track.gaze.imag, np.nan),
         "pupil": pupil,
-        "status": pd.Categorical.from_codes(status, pd.Index(STATUSES)),
+        "status": pd.Categorical.from_codes(status, dtype=STATUS),
     }
     return pd.DataFrame(columns, copy=False)
 

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from aerogaze.gaze.blinks import BLINK, LOST, STATUSES, TRACKED
+from aerogaze.gaze.blinks import BLINK, LOST, TRACKED, status_codes
 from aerogaze.gaze.clock import Clock, sampling_step, ticks
 from aerogaze.gaze.runs import find_runs, run_means
 from aerogaze.gaze.saccades import find_saccades
 
 KINDS = ("fixation", "saccade", "blink")
+_NAMES = pd.array(KINDS, "str")
 
 
 def detect_events(
@@ -29,7 +30,7 @@ def detect_events(
     skipped = round((time[0] - whole.start) / step) if whole else 0
     gaze = np.empty(time.size, complex)
     gaze.real, gaze.imag = samples["x"].to_numpy(), samples["y"].to_numpy()
-    status = pd.Categorical(samples["status"], STATUSES).codes
+    status = status_codes(samples)
     saccades, still = find_saccades(gaze, status == TRACKED, step, skipped)
 
     starts, stops = find_runs(still)
@@ -47,7 +48,7 @@ def detect_events(
     place[kind == 0], place[kind == 1] = run_means(gaze, starts, stops + 1), saccades.landing
     amplitude[kind == 1] = np.abs(saccades.landing - saccades.takeoff)
     onset, duration = time[first], ((stop - first) * step).round(9)
-    columns = {"kind": pd.Index(KINDS)[kind], "onset": onset, "offset": onset + duration}
+    columns = {"kind": _NAMES.take(kind), "onset": onset, "offset": onset + duration}
     columns |= {"duration": duration, "x": place.real, "y": place.imag, "amplitude": amplitude}
     order = onset.argsort()
     return pd.DataFrame({name: column[order] for name, column in columns.items()}, copy=False)

@@ -7,7 +7,7 @@ import pandas as pd
 from numba import njit
 
 from aerogaze.gaze.clock import Clock, resample, ticks, ticks_within
-from aerogaze.gaze.runs import find_runs, flag_runs, spread_runs
+from aerogaze.gaze.runs import find_runs, flag_runs, run_sums, spread_runs
 from aerogaze.recordings import Recording
 
 SHORTEST_LOSS_S = 0.05
@@ -127,8 +127,11 @@ def _held(starts: np.ndarray, stops: np.ndarray, time: np.ndarray, gaze: np.ndar
     regular = np.abs(np.diff(beat, prepend=beat[:1])) <= 1
     moved = np.abs(gaze[stops[:-1] + 1] - gaze[stops[:-1]]) > ROUNDING_DEG
     like_a_hold = (np.diff(time[starts]) <= LONGEST_FILL_S * 1.1) & (regular | moved)
-    lately = pd.Series(np.append(like_a_hold, False)).rolling(24, min_periods=1).mean()
-    held = np.flatnonzero(lately > 0.75)
+    stop = np.arange(1, starts.size + 1)
+    lately = np.minimum(stop, 24)
+    held = np.flatnonzero(
+        run_sums(np.append(like_a_hold, False), stop - lately, stop) > 0.75 * lately
+    )
     return spread_runs(starts[held] + 1, stops[held] + 1)[0]
 
 

@@ -10,7 +10,8 @@ def find_runs(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     >>> find_runs(np.array([True, True, False, True]))
     (array([0, 3]), array([2, 4]))
     """
-    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    padded = np.concatenate(([False], flags, [False]))
+    changes = np.flatnonzero(padded[1:] != padded[:-1])
     return changes[::2], changes[1::2]
 
 

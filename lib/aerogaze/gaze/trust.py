@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from aerogaze.gaze.blinks import FILLED, STATUSES
+from aerogaze.gaze.blinks import FILLED, STATUSES, status_codes
 from aerogaze.gaze.clock import sampling_step
+from aerogaze.gaze.events import KINDS
 from aerogaze.recordings import Recording
 
 # Events a minute: the fewest, the minutes needed to say that there are too few, and the most.
@@ -20,7 +21,7 @@ def quality(recording: Recording, samples: pd.DataFrame) -> dict[str, float]:
     Precision is the median distance between successive tracked samples, in degrees.
     """
     step = sampling_step(samples["time"].to_numpy())
-    status = pd.Categorical(samples["status"], STATUSES).codes
+    status = status_codes(samples)
     moves = np.hypot(*np.diff(_positions(samples)[:, status != FILLED]))
     moves, shares = (
         moves[~np.isnan(moves)],
@@ -41,10 +42,18 @@ def _positions(samples: pd.DataFrame) -> np.ndarray:
 
 def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) -> list[str]:
     """A sentence for each reason not to trust a recording's events. A good one has none."""
-    found, said = quality(recording, samples), []
+    return assess(recording, samples, events)[1]
+
+
+def assess(
+    recording: Recording, samples: pd.DataFrame, events: pd.DataFrame
+) -> tuple[dict[str, float], list[str]]:
+    """`quality` with the numbers of `fixations`, `saccades` and `blinks`, and `doubts`."""
+    kinds, said = events["kind"].to_numpy(), []
+    found = quality(recording, samples) | {f"{kind}s": (kinds == kind).sum() for kind in KINDS}
     minutes = found["minutes"] * (1 - found["lost"])
     for kind, (fewest, needed, most) in PLAUSIBLE.items():
-        count = int((events["kind"].to_numpy() == kind).sum())
+        count = found[f"{kind}s"]
         # A short recording may pass the limit by chance.
         if count > most * minutes + 2 * np.sqrt(most * minutes):
             said.append(
@@ -81,4 +90,4 @@ def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) ->
         1 - found["lost"]
     ):
         said.append("Most of its pupil sizes are impossible and were left out. Check their unit.")
-    return said
+    return found, said

@@ -102,23 +102,29 @@ def _reach(index: Index, ends: Array, deadline: Array, out: Array, next_deadline
             for w in range(len(out) - 1):
                 out[w + 1] |= (ends[w + 1] & hop[w + 1]) << shift | (ends[w] & hop[w]) >> carry
         return
+    windowed = index.has_window
     for s in range(len(words) - 1):
         done = 0
         for w in range(words[s], words[s + 1]):
-            bits = ends[w]
+            bits, reached, base = ends[w], np.uint64(0), 64 * w
             while bits:
-                event = 64 * w + np.int64(trailing_zeros(bits))  # type: ignore[call-arg]
+                event = np.uint64(base) + trailing_zeros(bits)  # type: ignore[call-arg]
                 bits = np.uint64(0) if only_first else bits & (bits - ONE)
                 low, high = gap_start[event], gap_stop[event]
-                if index.has_window:
-                    high = min(high, deadline[event])
-                    for later in range(low, high if len(next_deadline) else 0):
-                        next_deadline[later] = deadline[event]
+                high = min(high, deadline[event]) if windowed else high
+                if len(next_deadline):
+                    following = np.uint64(base) + trailing_zeros(bits)  # type: ignore[call-arg]
+                    for later in range(low, min(high, gap_start[following]) if bits else high):
+                        next_deadline[np.uint64(later)] = deadline[event]
+                if low < base + 64 and high <= base + 64:  # the usual case, which needs no loop
+                    reached |= (ALL << np.uint64(low - base)) & (ALL >> np.uint64(base + 64 - high))
+                    continue
                 low, done = max(low, done), max(high, done)
                 while low < high:
                     count = min(high - low, 64 - (low & 63))
                     out[low >> 6] |= (ALL >> np.uint64(64 - count)) << np.uint64(low & 63)
                     low += count
+            out[w] |= reached
             if only_first and ends[w]:
                 break
 

@@ -104,6 +104,7 @@ def assemble(
         first = rows.index[~timed][0]
         notes = [*notes, f"Rows with no time, first on line {first}, were left out."]
     recordings, marked = [], marks_by_label(marks)
+    columns = {name: samples[name].to_numpy(copy=True) for name in samples}
     for label, person, own in labelled(rows, np.flatnonzero(timed)):
         ticking = clock[own]
         parts, said, tangled = _on_one_clock(ticking / per_second)
@@ -119,19 +120,20 @@ def assemble(
                 order = time.argsort(kind="stable")
                 at, time = at[order], time[order]
             whole = len(at) == len(rows) and at[0] == 0 and not backward
-            part_of = samples if whole else samples.take(at)
-            ordered = pd.DataFrame({"time": time, **part_of}, part_of.index, copy=False)  # type: ignore[dict-item]
+            part_of = {name: column if whole else column[at] for name, column in columns.items()}
             sorted_note = [f"Time steps backward {backward} times; sorted."] * bool(backward)
             recordings.append(
                 Recording(
-                    ordered.reset_index(drop=True),
+                    pd.DataFrame({"time": time, **part_of}, copy=False),
                     name="/".join([*label.values(), *[str(number)] * (len(parts) > 1)]),
                     person=person,
                     time_restarts=tangled,
                     messages=messages_of(logged, start, per_second),
                     clock_start=float(start / per_second),
                     notes=(*notes, *said, *sorted_note),
-                    each_eye={name: _rows_of(one, ordered) for name, one in apart.items()},
+                    each_eye={
+                        name: _rows_of(one, samples.index[at], time) for name, one in apart.items()
+                    },
                     blinks=_marked(time, rows["blink"].to_numpy()[at]) if "blink" in rows else None,
                     **facts,
                 )
@@ -191,11 +193,11 @@ def _combine(
     return samples, apart if all(one.notna().any(axis=None) for one in apart.values()) else {}
 
 
-def _rows_of(one: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
-    """An eye's rows among these samples, with their times."""
-    at = one.index.get_indexer(samples.index)
+def _rows_of(one: pd.DataFrame, lines: pd.Index, time: np.ndarray) -> pd.DataFrame:
+    """An eye's rows among these lines, with their times."""
+    at = one.index.get_indexer(lines)
     columns = {name: one[name].to_numpy()[at[at >= 0]] for name in one}
-    return pd.DataFrame({"time": samples["time"].to_numpy()[at >= 0]} | columns, copy=False)
+    return pd.DataFrame({"time": time[at >= 0]} | columns, copy=False)
 
 
 def labelled(

@@ -43,10 +43,8 @@ def summarise(recordings: Sequence[Recording]) -> dict[str, Any]:
 def problems(recording: Recording) -> list[str]:
     """Sentences for the user: the reader's notes, and what the samples themselves show."""
     found, samples, screen = list(recording.notes), recording.samples, recording.screen
-    steps, valid = (
-        np.diff(samples["time"].to_numpy()),
-        np.flatnonzero(samples["x"].notna().to_numpy()),
-    )
+    time, x, pupil = (samples[name].to_numpy(float) for name in ("time", "x", "pupil"))
+    steps, valid = np.diff(time), np.flatnonzero(~np.isnan(x))
     lost = 1 - len(valid) / len(samples)
     if lost > 0.2:
         found.append(f"{lost:.0%} of the samples are lost." if len(valid) else "All gaze is lost.")
@@ -64,7 +62,7 @@ def problems(recording: Recording) -> list[str]:
             f"Rows are missing or uneven: the usual step suggests {1 / np.median(sampled):.0f} Hz, "
             f"but {1 / sampled.mean():.0f} Hz arrive."
         )
-    if len(valid) and (with_pupil := samples["pupil"].notna().to_numpy()[valid].mean()) < 0.9:
+    if len(valid) and (with_pupil := (~np.isnan(pupil[valid])).mean()) < 0.9:
         share = f"{with_pupil:.0%}" if with_pupil else "none"
         found.append(f"Pupil size is on {share} of the samples that have gaze.")
     if screen is None:

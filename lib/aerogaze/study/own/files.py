@@ -11,6 +11,7 @@ from aerogaze import gaze
 from aerogaze.gaze.areas import locate
 from aerogaze.gaze.clock import sampling_step
 from aerogaze.gaze.features import WINDOW_S, features_at, window_starts
+from aerogaze.gaze.trust import assess
 from aerogaze.recordings import (
     Fixations,
     InputError,
@@ -50,10 +51,8 @@ class MeasuredFile:
         )
 
 
-def measure_file(
-    source: Source, areas: Sequence[gaze.Area], digests: Sequence[str], **steps: Callable
-) -> MeasuredFile:
-    """A failure is noted, not raised. `digests` are for a cache, to tell when the file changes."""
+def measure_file(source: Source, areas: Sequence[gaze.Area], **steps: Callable) -> MeasuredFile:
+    """A failure is noted, not raised."""
     found = MeasuredFile()
     try:
         recordings, tables = _read(source, bool(areas))
@@ -153,8 +152,7 @@ def _measure(
         )
     # Areas are assigned to all of a file's events at once, unless a step of the user's needs them.
     measured = gaze.measure(recording, areas if "features" in steps else (), **steps)
-    samples, kinds = measured.samples, measured.events["kind"].to_numpy()
-    doubts = gaze.doubts(recording, samples, measured.events)
+    quality, doubts = assess(recording, measured.samples, measured.events)
     has_pupil = not np.isnan(recording.samples["pupil"].to_numpy()).all()
     found.screens[name] = screen
     found.add(
@@ -162,10 +160,9 @@ def _measure(
         recording,
         [*problems(recording), *doubts],
         pupil_unit=recording.pupil_unit if has_pupil else "none",
-        **gaze.quality(recording, samples),
-        **{f"{kind}s": (kinds == kind).sum() for kind in ("fixation", "saccade", "blink")},
+        **quality,
         doubts=" ".join(doubts),
-        ends=samples["time"].iloc[-1],
+        ends=measured.samples["time"].to_numpy()[-1],
     )
     return measured
 

@@ -1,9 +1,7 @@
 """From a study's files and sheets to its tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
 
 import pandas as pd
 from tqdm import tqdm
@@ -16,13 +14,17 @@ from aerogaze.study import perception
 from aerogaze.study.own import timeline
 from aerogaze.study.own.files import MeasuredFile, measure_file
 from aerogaze.study.own.people import name_people
-from aerogaze.study.own.settings import Study, suggest
+from aerogaze.study.own.settings import Source, Study, suggest
 from aerogaze.study.own.sheets import one_spelling, read_sheet
 from aerogaze.study.run import Run
 from aerogaze.study.run.cache import file_digest
 
 NO_WINDOWS = ("recording", "start", "end", "ready", "tracked", *gaze.FEATURES)
 OF_SAMPLES = ("rate_hz", "precision_deg", "saccades", "blinks")
+
+
+class OtherFile(InputError):
+    """A worker does not see the file that it was asked to measure."""
 
 
 @dataclass
@@ -61,13 +63,10 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
     """
     typed = {kind: read_sheet(study, kind) for kind in study.sheets}
     if run:
-        digests = (list(map(file_digest, files_behind(s.path))) for s in study.sources)
-        jobs = [(s, study.areas, d) for s, d in zip(study.sources, digests, strict=True)]
-        own: dict[str, Any] = {**run.steps, **steps}
-        files = run.map(partial(measure_file, **own), jobs, "Files", local=True)
+        files = _measure_apart(run, study, {**run.steps, **steps})
     else:
         sources = tqdm(study.sources, "Files", leave=False, delay=3)
-        files = [measure_file(source, study.areas, (), **steps) for source in sources]
+        files = [measure_file(source, study.areas, **steps) for source in sources]
     data = _gather(study, files)
     everything = data.quality
     _exclude(data)
@@ -89,6 +88,27 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
     if len(looks):
         data.dwells = _dwells(data, looks)
     return data
+
+
+def _measure_apart(run: Run, study: Study, steps: Mapping[str, Callable]) -> list[MeasuredFile]:
+    """On any cluster, if its workers see the same files as this machine; else on this one."""
+    jobs = [(source, study.areas, steps, _digests(source)) for source in study.sources]
+    try:
+        return run.map(_measure_same, jobs, "Files")
+    except OtherFile:
+        return run.map(_measure_same, jobs, "Files", local=True)
+
+
+def _measure_same(
+    source: Source, areas: Sequence[gaze.Area], steps: Mapping[str, Callable], digests: list[str]
+) -> MeasuredFile:
+    if _digests(source) != digests:
+        raise OtherFile(f"{source.path} changed while the study was running. Run it again.")
+    return measure_file(source, areas, **steps)
+
+
+def _digests(source: Source) -> list[str]:
+    return list(map(file_digest, files_behind(source.path)))
 
 
 def _reasons(data: Measured) -> str:
