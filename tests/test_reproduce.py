@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import nbformat
 import psutil
@@ -58,11 +59,27 @@ def test_only_what_is_stale_reruns_and_a_failure_leaves_the_report_alone(project
 def test_an_interrupt_or_a_dead_kernel_names_the_cell_and_writes_nothing(project, stop):
     write_notebook("01_a", WRITE.format(""), f"import os, time; {stop}", "1")
     command = [sys.executable, "-m", "aerogaze.study.reproduce"]
-    finished = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job would not
+    finished = subprocess.run(
+        command, capture_output=True, text=True, timeout=120, preexec_fn=listen
+    )
     assert finished.returncode == 1
     assert "01_a.ipynb stopped in code cell 3:\n    import os" in finished.stderr
     assert "Traceback" not in finished.stderr
     assert not (project / "reports").exists()
+
+
+def test_a_failure_stops_the_notebook_beside_it_and_the_findings_come_last(project, capsys):
+    write_notebook("01_slow", "import time; time.sleep(3)", WRITE.format(""))
+    write_notebook("10_findings", "assert open('../reports/result.txt').read() == 'default'")
+    assert main([]) == 0
+    write_notebook("01_broken", "1 / 0")
+    write_notebook("01_slow", "import time; time.sleep(1000)")
+    assert main([]) == 1
+    said = capsys.readouterr().err
+    assert "01_broken.ipynb stopped" in said
+    assert "01_slow" not in said
+    assert sorted(reports(project)) == ["01_slow.ipynb", "10_findings.ipynb", "result.txt"]
 
 
 def test_a_damaged_stamp_an_edited_module_or_an_edited_report_reruns(project, capsys):

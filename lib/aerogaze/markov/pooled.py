@@ -188,8 +188,8 @@ class Pooled:
         return _rows_of(cells.tobytes(), (*levels, self.n_states), tuple(self._terms())), cell
 
     def _predict(self, design: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        weights = fitted(self.weights)
-        if weights.shape != self._priors()[0].shape or np.size(self.variances) != self.n_symbols:
+        weights, m = fitted(self.weights), self.n_symbols
+        if weights.shape != self._priors()[0].shape or fitted(self.variances).size != m:
             raise ValueError("the weights do not fit the numbers of symbols, contexts and sources")
         return kernels.predict(design, weights)
 

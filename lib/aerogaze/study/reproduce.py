@@ -5,8 +5,10 @@ import hashlib
 import json
 import re
 import sys
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from pathlib import Path
 
 import nbformat
@@ -15,11 +17,14 @@ from papermill.exceptions import PapermillExecutionError
 from aerogaze.paths import cache_folder, project_root
 from aerogaze.study.run import PROFILES
 from aerogaze.study.run.cache import file_digest
-from aerogaze.study.run.notebooks import describe_failure, execute
+from aerogaze.study.run.notebooks import describe_failure, execute, side_by_side
 from aerogaze.study.run.publishing import digests, drafting, publish, require_writable
 from aerogaze.study.run.sources import imported_modules, library_digest, own_modules
 
 FINDINGS = "10_findings"
+ALONE = (FINDINGS, "benchmarks")
+KEPT = "Its report is as it was. The next run keeps the finished folds."
+_PUBLISHING = threading.Lock()  # notebooks share the folder in which changed files are kept
 
 
 def _inputs_digest(notebook: Path, parameters: Mapping, results: Path) -> str:
@@ -56,7 +61,9 @@ def refresh(notebook: Path, output: Path, parameters: dict, force: bool = False)
     with drafting(output, notebook.stem, before) as draft:
         execute(notebook, draft, parameters, cache_folder())
         written = digests(draft)
-        if kept := publish(draft, output, before):
+        with _PUBLISHING:
+            kept = publish(draft, output, before)
+        if kept:
             print(f"Files that had changed since the last run are kept in {kept}")
         stamp.write_text(json.dumps([inputs, written]), "utf-8")
     return True
@@ -85,37 +92,53 @@ def main(argv: list[str] | None = None) -> int:
         usual = Path(f"build/{options.profile}-seed-{options.seed}")
     output = (options.output or root / usual).resolve()
 
-    unavailable = {}
-    for notebook in notebooks:
+    def timed(notebook: Path) -> str:
         started = time.monotonic()
-        try:
-            ran = refresh(notebook, output, parameters, options.force)
-            outcome = f"{time.monotonic() - started:.0f} s" if ran else "up to date"
-        except PapermillExecutionError as error:
-            if error.ename != "Unavailable":
-                print(describe_failure(notebook, error), file=sys.stderr)
-                print(
-                    "Its report is as it was. The next run keeps the finished folds.",
-                    file=sys.stderr,
-                )
-                return 1
-            unavailable[notebook.stem], outcome = error.evalue, "not rerun: no data"
-        except (OSError, KeyboardInterrupt) as error:
-            print(f"{notebook.name} stopped. {error}", file=sys.stderr)
+        ran = refresh(notebook, output, parameters, options.force)
+        return f"{time.monotonic() - started:.0f} s" if ran else "up to date"
+
+    # The findings read the others' results, and benchmarks need the machine to themselves.
+    together = [n for n in dict.fromkeys(notebooks) if n.stem not in ALONE]
+    unavailable: dict[str, str] = {}
+    for group in [together, *([n] for n in dict.fromkeys(notebooks) if n.stem in ALONE)]:
+        if not _run_all(timed, group, unavailable):
             return 1
-        print(f"{notebook.stem:24} {outcome}", flush=True)
 
     if output == (root / "reports").resolve() and FINDINGS in (n.stem for n in notebooks):
         copy_headlines(output / "README.md", root / "README.md")
     print(f"The reports are in {options.output or usual}/")
     if unavailable:
         print("\nNot rerun, because their public data could not be fetched:")
-        print("\n".join(f"  {name}: {reason}" for name, reason in unavailable.items()))
+        print("\n".join(f"  {name}: {reason}" for name, reason in sorted(unavailable.items())))
         print(
             "To run them, connect to the internet, or set AEROGAZE_MIRROR to a folder or URL "
             "that holds the files (see data/README.md). Then repeat this command."
         )
     return 0
+
+
+def _run_all(
+    run: Callable[[Path], str], notebooks: list[Path], unavailable: dict[str, str]
+) -> bool:
+    """Say how each notebook ends, and note those that lack their data. False if one fails."""
+    try:
+        with closing(side_by_side(run, notebooks)) as finished:
+            for notebook, done in finished:
+                try:
+                    outcome = done.result()
+                except PapermillExecutionError as error:
+                    if error.ename != "Unavailable":
+                        print(describe_failure(notebook, error), KEPT, sep="\n", file=sys.stderr)
+                        return False
+                    unavailable[notebook.stem], outcome = error.evalue, "not rerun: no data"
+                except OSError as error:
+                    print(f"{notebook.name} stopped. {error}", file=sys.stderr)
+                    return False
+                print(f"{notebook.stem:24} {outcome}", flush=True)
+    except KeyboardInterrupt:
+        print("The run was stopped.", file=sys.stderr)
+        return False
+    return True
 
 
 def copy_headlines(source: Path, readme: Path) -> None:

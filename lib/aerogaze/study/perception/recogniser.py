@@ -139,12 +139,17 @@ def fit_perception(dwells: pd.DataFrame, method: Method, seed: int = 0) -> Recog
 
     States that agree with the labels no better than chance are numbered.
     """
-    recogniser, named = fit_and_pair(dwells, method, seed)
-    return recogniser if named else replace(recogniser, names=numbered(len(recogniser.names)))
+    recogniser, path = fit_and_pair(dwells, method, seed)
+    n_states = len(recogniser.names)
+    if path is not None and beats_chance(path, dwells["label"], n_states):
+        return recogniser
+    return replace(recogniser, names=numbered(n_states))
 
 
-def fit_and_pair(dwells: pd.DataFrame, method: Method, seed: int) -> tuple[Recogniser, bool]:
-    """A recogniser whose states bear the likeliest names, and whether the labels justify them."""
+def fit_and_pair(
+    dwells: pd.DataFrame, method: Method, seed: int
+) -> tuple[Recogniser, np.ndarray | None]:
+    """A recogniser whose states bear the likeliest names, and any path that they came from."""
     wanted = method.observations
     make = OBSERVERS.get(wanted.lower()) if isinstance(wanted, str) else wanted
     if method.model not in MODELS or method.fitting not in FITTINGS or not callable(make):
@@ -157,15 +162,15 @@ def fit_and_pair(dwells: pd.DataFrame, method: Method, seed: int) -> tuple[Recog
     sequences = [seen[rows] for rows in recordings]
     model = _fit(sequences, labels, observer.emissions(), method, seed)
 
-    names, named = numbered(model.n_states), False
+    names, path = numbered(model.n_states), None
     if labels.notna().any():
         path = _path_from_gaze(model, sequences, observer, labels, method.fitting)
-        names, named = name_states(path, labels, len(names)), beats_chance(path, labels, len(names))
+        names = name_states(path, labels, len(names))
     if method.fitting == "supervised":
         names = _label_codes(labels)[0]
     if isinstance(model.emissions, Pooled):
         model.emissions = model.emissions.for_new_source()  # which forgets the training people
-    return Recogniser(observer, model, names, method.pomegranate and method.model == "hmm"), named
+    return Recogniser(observer, model, names, method.pomegranate and method.model == "hmm"), path
 
 
 def _fit(

@@ -6,15 +6,24 @@ import re
 import shutil
 import sys
 from asyncio import CancelledError
-from collections.abc import Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from unittest.mock import patch
+from typing import Any
 
+import joblib
 import nbformat
 import papermill
+import psutil
+from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
+
+from aerogaze.study.run.publishing import termination_as_interrupt
+
+ROOM_FOR_TWO = 12 * 2**30  # bytes of memory, with which two notebooks may run at once
 
 # Jupyter interrupts a kernel as it shuts it down, and the kernel may log that as an error.
 QUIET_SHUTDOWN = [
@@ -34,21 +43,61 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it reports an interrupt at length
     copy = Path(shutil.copyfile(notebook, draft / notebook.name))
     literal = str(copy).replace("{", "{{").replace("}", "}}")  # papermill formats its paths
+    surroundings = os.environ | {"PATH": path, "AEROGAZE_CACHE": str(cache)}
+
+    # papermill would change this process's own folder, which notebooks side by side share.
+    class Kernel(AsyncKernelManager):
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(**options, cwd=str(notebook.parent), env=surroundings)
+
     try:
-        with patch.dict(os.environ, PATH=path, AEROGAZE_CACHE=str(cache)):
-            executed = papermill.execute_notebook(
-                literal,
-                literal,
-                {**parameters, "OUTPUT": str(draft)},
-                kernel_name="python3",
-                cwd=notebook.parent,
-                progress_bar={"desc": notebook.stem, "leave": False, "disable": None},
-                stderr_file=sys.stderr,
-                extra_arguments=[*QUIET_SHUTDOWN],
-            )
+        executed = papermill.execute_notebook(
+            literal,
+            literal,
+            {**parameters, "OUTPUT": str(draft)},
+            kernel_name="python3",
+            kernel_manager_class=Kernel,
+            progress_bar={"desc": notebook.stem, "leave": False, "disable": None},
+            stderr_file=sys.stderr,
+            extra_arguments=[*QUIET_SHUTDOWN],
+        )
     except (DeadKernelError, CancelledError, KeyboardInterrupt) as error:
         raise _interruption(nbformat.read(copy, 4)) from error
     nbformat.write(_tidy(executed, parameters), copy)
+
+
+def side_by_side(
+    run: Callable[[Path], Any], notebooks: Sequence[Path]
+) -> Generator[tuple[Path, Future]]:
+    """Yield each notebook as `run` ends. While one draws or loads, the other has the cores.
+
+    An interrupt ends the kernels, and so makes their runs fail. Closing this does the same.
+    """
+    roomy = psutil.virtual_memory().total >= ROOM_FOR_TWO and joblib.cpu_count() > 1
+    others = set(psutil.Process().children())
+    with termination_as_interrupt(), ThreadPoolExecutor(2 if roomy else 1) as pool:
+        waiting = {pool.submit(run, notebook): notebook for notebook in notebooks}
+        try:
+            for done in as_completed(list(waiting)):
+                yield waiting.pop(done), done
+        except KeyboardInterrupt:
+            stopped = _stop(list(waiting), others)
+            for done in stopped:
+                if isinstance(done.exception(), PapermillExecutionError):
+                    yield waiting[done], done
+            raise
+        finally:
+            _stop(list(waiting), others)
+
+
+def _stop(runs: list[Future], spared: set[psutil.Process]) -> list[Future]:
+    """Cancel the runs that have not begun, and end the kernels of the rest, which are returned."""
+    begun = [run for run in runs if not run.cancel()]
+    while wait(begun, 0.1).not_done:
+        for kernel in set(psutil.Process().children()) - spared:
+            with suppress(psutil.NoSuchProcess):
+                kernel.kill()
+    return begun
 
 
 def _interruption(draft: nbformat.NotebookNode) -> PapermillExecutionError:

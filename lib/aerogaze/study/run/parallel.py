@@ -1,5 +1,6 @@
 """Independent jobs, side by side on this machine's cores or on a Dask cluster."""
 
+import gc
 import os
 import threading
 import time
@@ -37,7 +38,7 @@ def in_parallel(
                 "loky",
                 n_jobs=max(2, workers),
                 max_nbytes=None,
-                initializer=_end_with,
+                initializer=_prepare,
                 initargs=(os.getpid(),),
             )
             stack.enter_context(local)
@@ -47,8 +48,9 @@ def in_parallel(
         yield from joblib.Parallel(return_as="generator_unordered", batch_size=1)(tasks)
 
 
-def _end_with(parent: int) -> None:
+def _prepare(parent: int) -> None:
     """Have this worker end when its parent does, even if that is killed outright."""
+    gc.set_threshold(100_000)  # imports and tracing make many objects, and hardly any garbage
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):

@@ -24,7 +24,7 @@ def drafting(folder: Path, name: str, before: Iterable[str]) -> Iterator[Path]:
     wrote there, `before`, could not be replaced.
     """
     draft, lock = folder / f"{HIDDEN}{name}.draft", folder / f"{HIDDEN}{name}.lock"
-    with _termination_as_interrupt(), ExitStack() as cleaning:
+    with termination_as_interrupt(), ExitStack() as cleaning:
         if not folder.exists():
             cleaning.callback(_if_possible, folder.rmdir)
         require_writable(
@@ -42,7 +42,7 @@ def drafting(folder: Path, name: str, before: Iterable[str]) -> Iterator[Path]:
 
 
 @contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
+def termination_as_interrupt() -> Iterator[None]:
     """Have SIGTERM, or the terminal's closing, tidy up as Ctrl-C does."""
 
     def interrupt(number: int, _: object) -> None:

@@ -42,6 +42,7 @@ def is_installed(module: str) -> bool:
     return origin.endswith(("built-in", "frozen", *EXTENSION_SUFFIXES)) or is_installed_file(origin)
 
 
+@cache
 def is_installed_file(path: str) -> bool:
     """Whether a file lies among Python's own or in site-packages."""
     return any(Path(path).is_relative_to(folder) for folder in _INSTALLED)
