@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from aerogaze.recordings import InputError, read, read_fixations
@@ -123,3 +124,22 @@ def test_a_marker_goes_to_its_own_recording_and_is_listed(tmp_path, layout, caps
     shown = capsys.readouterr().out
     assert "marker 'Probe 3' at 0.100 s" in shown
     assert "7.000 s on the file's clock" in shown
+
+
+@pytest.mark.parametrize("retyped", ["Ann–Marie O’Neil", "Ann-Marie\xa0O'Neil", "ann-marie o'neil"])
+def test_a_name_retyped_in_one_row_is_still_one_person(tmp_path, retyped):
+    name, path = "Ann-Marie O'Neil", tmp_path / "looks.csv"
+    rows = pd.DataFrame({"person": [retyped, name, name], "onset": [0, 1, 2], "duration": 0.5})
+    rows.assign(area=["Air–speed", "Air-speed", "Air-speed"]).to_csv(path, index=False)
+    (found,) = read_fixations(path)
+    assert (found.person, found.looks["area"].tolist()) == (name, ["Air-speed"] * 3)
+    rows[["person"]].assign(time_s=[0, 0.01, 0.02], x=500, y=300).to_csv(path, index=False)
+    assert [(one.person, len(one.samples)) for one in read(path)] == [(name, 3)]
+
+
+def test_a_row_of_units_under_a_pro_lab_header_names_nobody(tmp_path):
+    header = "Recording timestamp [ms]\tParticipant name\tEye movement type\tAOI hit [Map – North]"
+    rows = [f"{10 * n}\tP1\tFixation\t1" for n in range(20)]
+    (tmp_path / "hits.tsv").write_text("\n".join([header, "ms\t\t\t", *rows, ""]), "utf-8")
+    (found,) = read_fixations(tmp_path / "hits.tsv")
+    assert (found.person, found.looks["area"].tolist()) == ("P1", ["North"])

@@ -23,11 +23,21 @@ YES = "true|t|yes|y|valid|ok|good|wahr|ja|j|gültig|vrai|oui|o|valide|verdader[o
 YES += "|v[aá]lido|verdadeiro|sim|waar|geldig|sant|sann|sand|tosi|prawda|tak|истина|да"
 NO = "false|f|no|n|invalid|notvalid|bad|lost|falsch|nein|ungültig|faux|non|invalide|falso|não"
 NO += "|inv[aá]lido|onwaar|nee|ongeldig|falskt?|usann|nej|epätosi|fałsz|nie|ложь|нет"
+_TYPESET = str.maketrans("‐‑‒–—−‘’‚ʼ´“”„", "------'''''\"\"\"")
 
 
 def tidy(text: str) -> str:
     """Text without padding or NULs, with accents composed, so that equal names compare equal."""
     return unicodedata.normalize("NFC", text).replace("\0", "").strip()
+
+
+def untypeset(text: str) -> str:
+    """Text without what a word processor or a keyboard does to dashes, quotation marks and spaces.
+
+    >>> untypeset("Ann\u2013Marie \u00a0O\u2019Neil")
+    "Ann-Marie O'Neil"
+    """
+    return " ".join(text.translate(_TYPESET).split())
 
 
 def key(name: str) -> str:

@@ -190,7 +190,7 @@ def _read_pro_lab(table: Table) -> list[Fixations]:
         offset=("time", "max"),
     )
     shares = (rows[list(hits)] == 1).groupby(rows["event"]).mean()
-    shares = shares.rename(columns=lambda name: re.sub(r"^.*?\[(.*? - )?|\]$", "", name))
+    shares = shares.rename(columns=lambda name: re.sub(r"^.*?\[(.*?\s[-–\s]\s)?|\]$", "", name))
     hit = shares.rename_axis(columns="area").stack().loc[lambda share: share >= 0.5].reset_index()
     area = _rarest_first(hit).drop_duplicates("event").set_index("event")["area"]
     looks = looks.assign(offset=looks["offset"] + step, area=area).fillna({"area": ""})
@@ -208,9 +208,9 @@ def _assemble(
 ) -> list[Fixations]:
     """Split rows, indexed by line, into recordings whose times count from any `zero`."""
     rows = rows.assign(**{c: np.nan for c in ("offset", "duration", "x", "y") if c not in rows})
-    for role in {"person", "recording"} & set(rows):
-        spellings = {name.casefold(): name for name in rows[role].unique()[::-1]}
-        rows[role] = rows[role].map(lambda name, same=spellings: same[name.casefold()])
+    if "recording" in rows:
+        names = rows["recording"].astype(str)
+        rows["recording"] = names.groupby(names.str.casefold()).transform("first")
     zero, area = rows.get("zero", pd.Series(0.0, rows.index)), rows["area"].astype(str)
     looks = rows.filter(["x", "y", "phase", "group"]).assign(
         area=area.mask(area.isin(NO_AREA), ""),

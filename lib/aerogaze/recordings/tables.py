@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.recordings import cells
-from aerogaze.recordings.cells import PER_SECOND, TIME_UNITS, key, tidy, unit_named
+from aerogaze.recordings.cells import PER_SECOND, TIME_UNITS, key, tidy, unit_named, untypeset
 from aerogaze.recordings.files import Text, check_size
 from aerogaze.recordings.recording import InputError
 
@@ -98,12 +98,23 @@ class Table:
         columns: dict = {r: rows.get(r, np.broadcast_to(np.nan, len(rows))) for r in numbers}
         for role, known in codes.items():
             at = rows[role].to_numpy() if known else np.zeros(len(rows), np.int8)
-            columns[role] = pd.Categorical.from_codes(at, pd.Index(list(known) or [""]))
+            columns[role] = _labels(at, list(known) or [""], ignore_case=role == "person")
         if body.has_clock and not sheet:
             time = rows["time"].dropna()
             day = 86400 * per_second["time"]  # a time of day starts again at midnight
             columns["time"] = time + day * (time.diff() < -0.99 * day).cumsum()
         return pd.DataFrame(columns, rows.index, copy=False)
+
+
+def _labels(codes: np.ndarray, typed: list[str], ignore_case: bool) -> pd.Categorical:
+    """Coded texts, each in the commonest of its spellings."""
+    plain = [untypeset(text).casefold() if ignore_case else untypeset(text) for text in typed]
+    if len(set(plain)) < len(plain):
+        rarest_first = np.argsort(-np.bincount(codes, minlength=len(typed)), kind="stable")[::-1]
+        usual = {plain[code]: typed[code] for code in rarest_first}
+        merged, kept = pd.factorize(np.array([usual[text] for text in plain], object))
+        codes, typed = merged[codes], list(kept)
+    return pd.Categorical.from_codes(codes, pd.Index(typed))
 
 
 @dataclass

@@ -6,6 +6,8 @@ from collections import defaultdict
 
 import pandas as pd
 
+from aerogaze.recordings.cells import untypeset
+
 # What trackers call somebody whose name was never typed in.
 DEFAULT_NAME = re.compile(
     r"(new ?)?(participant|subject|user|wearer|test|default|unknown|anonymous|none|n/?a|)[01]?"
@@ -18,7 +20,7 @@ def identity(name: str) -> str:
     >>> {identity(name) for name in ("P01", "p1", "P_01 ")}, identity("1.10") == identity("11.0")
     ({'p1'}, False)
     """
-    plain = unicodedata.normalize("NFKC", name).casefold().strip()
+    plain = unicodedata.normalize("NFKC", untypeset(name)).casefold()
     plain = re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\d)", "", plain)
     return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"^(\d+)\.0$", r"\1", plain))
 
