@@ -1,12 +1,17 @@
 import os
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from dask.distributed import LocalCluster
+from joblib.externals.loky import get_reusable_executor
 
 from aerogaze.classifiers import make_classifier
-from aerogaze.gaze import make_sequences
+from aerogaze.datasets.radar import SCREEN, simulate_radar
+from aerogaze.gaze import detect_events, make_sequences
+from aerogaze.study import own
 from aerogaze.study.forgetting import cross_validate
 from aerogaze.study.radar import radar_windows
 from aerogaze.study.run import Profile, Run
@@ -47,3 +52,23 @@ def test_a_worker_that_dies_loses_nothing(cluster, tmp_path, monkeypatch):
     totals = Run(TINY, 1, tmp_path / "cache").map(total, [(n, values) for n in range(12)], "Sums")
     assert (tmp_path / "died").exists()
     assert totals == [100_000 + n for n in range(12)]
+
+
+@pytest.mark.parametrize("shared_disk", [True, False])
+def test_own_files_are_measured_where_they_can_be_seen(cluster, tmp_path, monkeypatch, shared_disk):
+    def detect(samples):
+        return detect_events(samples).assign(process=os.getpid())
+
+    simulate_radar(1, minutes=1).recording.samples.to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "study.toml").write_text('format = 1\n[[recordings]]\nfile = "a.csv"')
+    study = own.load_study(tmp_path / "study.toml")
+    # The cluster's workers started in another folder, so they do not find a relative path.
+    monkeypatch.chdir(tmp_path)
+    get_reusable_executor().shutdown()
+    path = tmp_path / "a.csv" if shared_disk else Path("a.csv")
+    study = replace(study, sources=[replace(study.sources[0], path=path, screen=SCREEN)])
+    monkeypatch.setenv("AEROGAZE_CLUSTER", cluster.scheduler_address)
+    events = own.measure(study, Run(TINY, 1, tmp_path / "cache"), detect=detect).events
+    workers = [nanny.pid for nanny in cluster.workers.values()]
+    assert (events["process"].iloc[0] in workers) == shared_disk
+    assert len(events) == len(own.measure(study).events) > 50

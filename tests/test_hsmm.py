@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
 from scipy.special import logsumexp
+from threadpoolctl import threadpool_limits
 
 from aerogaze.markov import HSMM, Categorical, Durations, Gaussian, LogLikelihoods, PomegranateHMM
 
@@ -369,3 +370,25 @@ def test_geometric_durations_are_pomegranates_hmm():
 def test_bad_input_is_explained(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("gaussian", [False, True])
+def test_batches_and_threads_change_no_update(monkeypatch, gaussian):
+    def model():
+        table = Categorical.from_table([[0.8, 0.2], [0.3, 0.7]])
+        lasting = Durations.from_parameters("normal", [(20, 0.5), (10, 0.5)], 40)
+        emissions = Gaussian([[0], [3]], [[[1]]] * 2) if gaussian else table
+        return HSMM([0.5, 0.5], [[0, 1], [1, 0]], lasting, emissions)
+
+    def updated(threads):
+        with threadpool_limits(threads):
+            fitted = model().fit(sequences, n_iter=2)
+        return np.r_[fitted.history_, fitted.start, fitted.durations.parameters.ravel()]
+
+    sequences = [model().sample(length, seed=length)[0] for length in (300, 2, 150, 700, 41)]
+    if gaussian:  # which sends one sequence through logarithms
+        sequences[3][95:97, 0] = 300, -300
+    whole = updated(1)
+    monkeypatch.setattr("aerogaze.markov.expectation.BATCH_WORK", 10_000)
+    assert updated(1) == pytest.approx(whole, rel=1e-6)
+    assert (updated(2) == updated(1)).all()

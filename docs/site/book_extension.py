@@ -18,6 +18,7 @@ from sphinx.util.osutil import relative_uri
 from sphinx.writers.html5 import HTML5Translator
 
 logger = logging.getLogger(__name__)
+FIGURE_SCALE = 0.85  # a figure's lettering is then about the size of the text
 SAME_PAGE = {"README": "index", "reports": f"reports/{FINDINGS}"}
 
 
@@ -90,7 +91,7 @@ def _prepare(app: Sphinx, doctree: nodes.document) -> None:
         # Given a width, Sphinx links a picture to its full size, which a phone needs.
         if (picture := app.srcdir / name).suffix in PICTURES.values() and picture.is_file():
             with Image.open(picture) as opened:
-                image.setdefault("width", f"{opened.width}px")
+                image.setdefault("width", f"{round(FIGURE_SCALE * opened.width)}px")
 
 
 def _resolve_links(app: Sphinx, doctree: nodes.document, page: str) -> None:

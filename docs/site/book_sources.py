@@ -61,9 +61,8 @@ def _report(path: Path, sources: Path) -> str:
         if cell.cell_type == "code":
             outputs, cell.outputs = cell.outputs, []
             # The prose speaks of the teaching cells, and never of those that make the page.
-            cell.metadata.tags = (
-                ["hide-input"] if re.search(r"\bpage(\.\w| = )", cell.source) else []
-            )
+            sets_up = re.search(r"\bpage(\.\w| = )|^RESULTS = ", cell.source, re.M)
+            cell.metadata.tags = ["hide-input"] if sets_up else []
             for part, output in enumerate(outputs):
                 cells.append(_output_cell(output, folder / f"{path.stem}_{number}_{part}"))
     notebook.cells = cells

@@ -1,6 +1,7 @@
 """Jin et al.'s CNN-LSTM and its two ablations, in Keras."""
 
 import os
+import platform
 import tempfile
 import threading
 from collections.abc import Callable
@@ -33,6 +34,8 @@ def import_keras() -> ModuleType:
     """Keras on TensorFlow: quiet, repeatable, and on one core, since folds run side by side."""
     os.environ.update(KERAS_BACKEND="tensorflow", TF_CPP_MIN_LOG_LEVEL="3")
     os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1")
+    if platform.machine() in ("x86_64", "AMD64"):  # TensorFlow does so itself only on the newest
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # joblib would take TensorFlow's graphs for a leak, and replace the worker that has traced them.
     process_executor._MAX_MEMORY_LEAK_SIZE = 2 * 10**9
     # TensorFlow's native code writes to descriptor 2 as it loads, whatever the log level.

@@ -257,7 +257,8 @@ def _climb(
                 reach = np.logaddexp.accumulate(np.where(cut, np.log(open_) - log_s, -np.inf))
                 counts = ended + np.exp(log_p + reach)
             nudged = [_log_pmf(density, grid, moved(h)) for h in 1e-6 * np.eye(len(values))]
-            slopes = np.nan_to_num((nudged - log_p) / 1e-6, posinf=0, neginf=0)
+            slopes = (nudged - log_p) / 1e-6
+            slopes[~np.isfinite(slopes)] = 0
             information, gradient = total * (slopes * p) @ slopes.T, slopes @ counts
             before = fit
             while fit == before and damping < 1e30:

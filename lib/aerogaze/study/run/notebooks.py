@@ -43,7 +43,9 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it reports an interrupt at length
     copy = Path(shutil.copyfile(notebook, draft / notebook.name))
     literal = str(copy).replace("{", "{{").replace("}", "}}")  # papermill formats its paths
-    surroundings = os.environ | {"PATH": path, "AEROGAZE_CACHE": str(cache)}
+    # The workers have the cores. A kernel's own threads would only spin while they wait for one.
+    surroundings = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | os.environ
+    surroundings |= {"PATH": path, "AEROGAZE_CACHE": str(cache)}
 
     # papermill would change this process's own folder, which notebooks side by side share.
     class Kernel(AsyncKernelManager):

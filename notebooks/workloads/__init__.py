@@ -1,0 +1,1 @@
+"""The workloads and peers of benchmarks.ipynb. Each module's `rows` yields its results."""

@@ -1,0 +1,250 @@
+"""The HSMM, beside R's mhsmm, hmmlearn and pomegranate."""
+
+import shutil
+import subprocess
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from contextlib import chdir
+from functools import cache, partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aerogaze.markov import HSMM, Categorical, Durations, Gaussian, PomegranateHMM
+from workloads.clocks import NOT_RUN, Bench, Call, Peer, apart, baseline, row, timed
+
+STEPS = 1_000_000
+
+
+def rows(bench: Bench) -> Iterator[dict]:
+    model, drawn = hsmm(50), cache(partial(symbols, seed=bench.seed))
+    usual, steps = drawn(STEPS), f"{STEPS:,} steps"
+
+    def each(method: Callable) -> dict:
+        return bench.times(lambda n: partial(_each, method, drawn(n)), STEPS)
+
+    def em(longest: int, **how: Any) -> dict:
+        return bench.times(lambda n: partial(_one_round, longest, drawn(n)), STEPS, **how)
+
+    work, em_50 = f"`HSMM.fit`: one EM iteration, {steps}, durations to", em(50)
+    yield row("em_50_mhsmm", f"{work} 50", em_50, "mhsmm", mhsmm_em(50, usual), least=30)
+    yield row("em_50_hmmlearn", f"{work} 50", em_50, "hmmlearn (HMM)", hmmlearn_em(usual), least=2)
+    yield row("em_200_mhsmm", f"{work} 200", em(200), "mhsmm", mhsmm_em(200, usual), least=25)
+    alone = timed(partial(_one_round, 50, usual), clock=time.perf_counter)[0], None
+    shared = em(50, threads=2, clock=time.perf_counter)
+    yield row("em_threads", f"{work} 50, two threads", shared, "one thread", alone, least=1.7)
+    peer = mhsmm_viterbi(50, usual)
+    yield row("viterbi_mhsmm", f"`decode`, {steps}", each(model.decode), "mhsmm", peer, least=5)
+    scoring = each(model.score)
+    for name, ours in {"score": scoring, "predict_proba": each(model.predict_proba)}.items():
+        yield row(name, f"`{name}`, {steps}", ours, "hmmlearn (HMM)", hmmlearn(name, usual))
+    filtering = each(model.filter)
+    yield row("filter", f"`filter`, {steps}", filtering, "`score`", (scoring[1], None), most=1.5)
+    ours, peer = (
+        bench.times(lambda n: partial(model.sample, n), STEPS // 10),
+        hmmlearn("sample", usual),
+    )
+    yield row("sample", f"`sample`, {STEPS // 10:,} steps", ours, "hmmlearn (HMM)", peer)
+    yield _sampling_memory(bench)
+    yield from _gaussian_rows(bench)
+    peer = apart(_pomegranate, usual[0])
+    ours = bench.times(lambda n: partial(_geometric().decode, np.resize(usual[0], n)), 10_000)
+    yield row("hmm_decode", "`decode` of an HMM, 10,000 steps", ours, "`PomegranateHMM`", peer)
+
+
+def _each(method: Callable, sequences: list[np.ndarray]) -> list:
+    return list(map(method, sequences))
+
+
+def _one_round(longest: int, sequences: list[np.ndarray]) -> HSMM:
+    return hsmm(longest).fit(sequences, n_iter=1)
+
+
+def _geometric() -> HSMM:
+    model = hsmm(50)
+    lasting = Durations.geometric(1 - 1 / model.durations.means)
+    return HSMM(model.start, model.transitions, lasting, model.emissions)
+
+
+def _pomegranate(sequence: np.ndarray) -> Peer:
+    seconds, (best, _) = timed(partial(PomegranateHMM(_geometric()).decode, sequence), 3)
+    return seconds, np.isclose(best, _geometric().decode(sequence)[0])
+
+
+def _sampling_memory(bench: Bench) -> dict:
+    model, peak = hsmm(50).with_emissions(Categorical.from_table(np.full((3, 1000), 0.001))), {}
+    for scale in bench.scales:
+        tracemalloc.start()
+        model.sample(round(100_000 * scale))
+        peak[scale] = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+    output = sum(part.nbytes for part in model.sample(100_000)) / 1e6, None
+    work = "`sample`: peak memory, 100,000 steps of 1,000 symbols"
+    return row("sample_memory", work, peak, "its output", output, most=10, unit="MB")
+
+
+def _gaussian_rows(bench: Bench) -> Iterator[dict]:
+    plain, size = hsmm(50), STEPS // 10
+    tight = Durations.from_parameters("normal", [(20, 1), (10, 0.7), (30, 1)], 50)
+    model = HSMM(plain.start, plain.transitions, tight, Gaussian([[0], [3], [6]], [[[1]]] * 3))
+    x, states = model.sample(10 * size, bench.seed)
+
+    def with_outliers(n: int) -> Call:
+        wild = x[:n].copy()
+        wild[n // 2 : n // 2 + 2, 0] = 300, -300
+        return partial(model.score, wild)
+
+    ours, tame = bench.times(with_outliers, size), baseline(partial(model.score, x[:size]))
+    work = f"`score`, {size:,} Gaussian steps, two outliers and tight durations"
+    yield row("outliers", work, ours, "no outliers", tame, most=3)
+    ours = bench.times(
+        lambda n: partial(HSMM.from_labels, [x[:n]], [states[:n]], 3, Gaussian()), size
+    )
+    yield row("from_labels", f"`from_labels`, {size:,} Gaussian steps", ours, "`score`", tame)
+    fitting = partial(HSMM.from_restarts, n_states=3, emissions=Gaussian(), max_duration=50)
+    ours = bench.times(lambda n: partial(fitting, [x[:n]]), size // 10)
+    work = f"`from_restarts`, {size // 10:,} Gaussian steps, four starts"
+    yield row("from_restarts", work, ours, "hmmlearn (HMM)", _hmmlearn_restarts(x[: size // 10]))
+
+
+def _hmmlearn_restarts(x: np.ndarray) -> Peer:
+    if not find_spec("hmmlearn"):
+        return NOT_RUN
+    from hmmlearn.hmm import GaussianHMM
+
+    settings = {"n_iter": 50, "tol": 1e-6 * len(x), "implementation": "scaling"}
+    return baseline(lambda: [GaussianHMM(3, random_state=n, **settings).fit(x) for n in range(4)])
+
+
+def hsmm(longest: int) -> HSMM:
+    """Three states with normal durations, and six symbols."""
+    durations = Durations.from_parameters("normal", [(12, 3.7), (5, 1.6), (8, 2.3)], longest)
+    symbols = np.array([[6, 4, 1, 1, 1, 1], [1, 1, 6, 4, 1, 1], [1, 1, 1, 1, 6, 4]]) / 14
+    return HSMM.from_tables([0.5, 0.3, 0.2], (1 - np.eye(3)) / 2, durations.pmf(), symbols)
+
+
+def symbols(steps: int, seed: int) -> list[np.ndarray]:
+    """That many steps of the model, in sequences of 10,000."""
+    model, rng = hsmm(50), np.random.default_rng(seed)
+    return [model.sample(10_000, rng)[0] for _ in range(steps // 10_000)]
+
+
+_MHSMM = """
+suppressMessages(library(mhsmm))
+table <- function(name) unname(as.matrix(read.table(name)))
+data <- structure(list(x = scan("x", quiet = TRUE) + 1, N = scan("n", quiet = TRUE)),
+                  class = "hsmm.data")
+d <- t(table("durations"))
+spec <- hsmmspec(init = c(table("start")), transition = table("transitions"),
+                 parms.emission = list(B = table("emissions")),
+                 dens.emission = function(x, j, model) model$parms.emission$B[j, x],
+                 sojourn = list(type = "nonparametric", d = d))
+mstep <- function(x, wt) { counts <- rowsum(wt, x); list(B = t(counts) / colSums(counts)) }
+if (commandArgs(TRUE) == "fit") {
+  used <- system.time(fit <- hsmmfit(data, spec, mstep = mstep, M = nrow(d), maxit = 1))
+  answer <- c(fit$loglik, t(fit$model$parms.emission$B))
+} else {
+  fit <- hsmmfit(list(x = data$x[1:1000], N = 1000), spec, mstep = mstep, M = nrow(d), maxit = 1)
+  fit$model[names(spec)] <- spec  # predict needs a fit: give it the starting parameters back
+  fit$model$d <- d
+  used <- system.time(path <- predict(fit, data))
+  answer <- path$s - 1
+}
+writeLines(sprintf("%.17g", c(used[1] + used[2], answer)), "answer")
+"""
+
+
+def _mhsmm(task: str, model: HSMM, sequences: list[np.ndarray]) -> tuple | None:
+    """Seconds and answer of R's mhsmm, timed inside R; None if it is not installed."""
+    rscript = shutil.which("Rscript")
+    if (
+        not rscript
+        or subprocess.run([rscript, "-e", "library(mhsmm)"], capture_output=True).returncode
+    ):
+        return None
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Path("peer.R").write_text(_MHSMM)
+        np.savetxt("x", np.concatenate(sequences), "%d")
+        np.savetxt("n", [len(x) for x in sequences], "%d")
+        np.savetxt("start", model.start)
+        np.savetxt("transitions", model.transitions)
+        np.savetxt("durations", model.durations.pmf())
+        np.savetxt("emissions", model.emissions.table[:, 0])
+        subprocess.run([rscript, "peer.R", task], check=True, stdout=subprocess.DEVNULL)
+        answer = np.loadtxt("answer")
+    return answer[0], answer[1:]
+
+
+def _same_update(fitted: HSMM, log_likelihood: float, emissions: np.ndarray) -> bool:
+    ours = fitted.history_[0], *fitted.emissions.table.ravel()
+    return np.allclose(ours, [log_likelihood, *np.ravel(emissions)], rtol=1e-7, atol=0)
+
+
+def mhsmm_em(longest: int, sequences: list[np.ndarray]) -> Peer:
+    """It agrees if the log-likelihood and the updated emissions are ours."""
+    if not (peer := _mhsmm("fit", hsmm(longest), sequences)):
+        return NOT_RUN
+    return peer[0], _same_update(hsmm(longest).fit(sequences, 1), peer[1][0], peer[1][1:])
+
+
+def mhsmm_viterbi(longest: int, sequences: list[np.ndarray]) -> Peer:
+    """Its path need not be the best one, so it agrees if none is more probable than ours."""
+    model = hsmm(longest)
+    if not (peer := _mhsmm("decode", model, sequences)):
+        return NOT_RUN
+    paths = peer[1].astype(int).reshape(len(sequences), -1)
+    best, ours = zip(*map(model.decode, sequences), strict=True)
+    theirs = [_log_joint(model, *pair) for pair in zip(sequences, paths, strict=True)]
+    recomputed = [_log_joint(model, *pair) for pair in zip(sequences, ours, strict=True)]
+    agrees = np.allclose(recomputed, best) and (np.subtract(best, theirs) > -1e-6).all()
+    return peer[0], agrees
+
+
+def _log_joint(model: HSMM, x: np.ndarray, path: np.ndarray) -> float:
+    first = np.flatnonzero(np.diff(path, prepend=-1))
+    states, lengths = path[first], np.diff(first, append=len(path))
+    last = first == first[-1]
+    lasting = sum(
+        model.durations.log_likelihood(j, lengths[states == j], last[states == j]).sum()
+        for j in range(model.n_states)
+    )
+    chances = [[model.start[path[0]]], model.transitions[states[:-1], states[1:]]]
+    return lasting + np.log(np.concatenate([*chances, model.emissions.table[path, 0, x]])).sum()
+
+
+def _categorical_hmm() -> Any:
+    """hmmlearn's quicker implementation, with the parameters of `_geometric`."""
+    from hmmlearn.hmm import CategoricalHMM
+
+    model, peer = (
+        _geometric(),
+        CategoricalHMM(3, n_iter=1, init_params="", implementation="scaling"),
+    )
+    stay = model.durations.stay
+    peer.startprob_, peer.emissionprob_ = model.start, model.emissions.table[:, 0]
+    peer.transmat_ = np.diag(stay) + (1 - stay[:, None]) * model.transitions
+    return peer
+
+
+def hmmlearn_em(sequences: list[np.ndarray]) -> Peer:
+    """It agrees if our engine, given geometric durations, does."""
+    if not find_spec("hmmlearn"):
+        return NOT_RUN
+    x, lengths = np.concatenate(sequences)[:, None], list(map(len, sequences))
+    seconds, peer = timed(lambda: _categorical_hmm().fit(x, lengths))
+    ours = _geometric().fit(sequences, 1)
+    return seconds, _same_update(ours, peer.monitor_.history[0], peer.emissionprob_)
+
+
+def hmmlearn(method: str, sequences: list[np.ndarray]) -> Peer:
+    if not find_spec("hmmlearn"):
+        return NOT_RUN
+    peer = getattr(_categorical_hmm(), method)
+    if method == "sample":
+        return baseline(partial(peer, STEPS // 10))
+    seconds, theirs = timed(partial(_each, peer, [x[:, None] for x in sequences]))
+    return seconds, np.allclose(theirs, _each(getattr(_geometric(), method), sequences))
