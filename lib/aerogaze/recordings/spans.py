@@ -39,17 +39,14 @@ def in_seconds(
         values[role] = cells.numbers(text[role], 1)
     cells.refuse_thousands(text, pd.DataFrame(values), table.separator)
     _refuse_grouped(text[[role for role in text if SECONDS[units[str(role)]] < 1]])
-    times = pd.DataFrame(
-        {
-            role: value.where(text[role].str.contains(":"), value * SECONDS[units[role]])
-            for role, value in values.items()
-        },
-        dtype=float,
-    )
+    times = pd.DataFrame(values, dtype=float)
     for role in patterns:
-        given = text[role].str.contains(r"\d") if role != "onset" else times[role].notna()
-        wrong = given & ~times[role].between(0, float("inf"), "left")
-        cells.refuse(text[role], wrong, "A time is zero or more.")
+        if (unit := SECONDS[units[role]]) != 1:
+            times[role] = times[role].where(text[role].str.contains(":"), times[role] * unit)
+        odd = text.loc[~times[role].between(0, float("inf"), "left"), role]
+        given = odd.astype("category").str.contains(r"\d")
+        wrong = times.loc[odd.index, role].notna() if role == "onset" else given
+        cells.refuse(odd, wrong, "A time is zero or more.")
     times["offset"] = times["offset"].fillna(times["onset"] + times["duration"])
     cells.refuse(text["offset"], times["offset"] < times["onset"], "It is before the onset.")
     return times.round(9)

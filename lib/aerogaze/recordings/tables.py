@@ -23,6 +23,7 @@ from aerogaze.recordings.recording import InputError
 SEPARATORS = "\t;,| "
 TITLE_LINES = 300
 TIMES = ("time", "onset", "offset")  # the roles that may be written as a clock time
+NAMES = ("person", "recording", "area", "phase", "group")
 USUAL_BLANKS = ["", "-", ".", "n/a", "NA", "NaN", "nan"]
 
 
@@ -98,7 +99,7 @@ class Table:
         columns: dict = {r: rows.get(r, np.broadcast_to(np.nan, len(rows))) for r in numbers}
         for role, known in codes.items():
             at = rows[role].to_numpy() if known else np.zeros(len(rows), np.int8)
-            columns[role] = _labels(at, list(known) or [""], ignore_case=role == "person")
+            columns[role] = _labels(at, list(known) or [""], role)
         if body.has_clock and not sheet:
             time = rows["time"].dropna()
             day = 86400 * per_second["time"]  # a time of day starts again at midnight
@@ -106,9 +107,10 @@ class Table:
         return pd.DataFrame(columns, rows.index, copy=False)
 
 
-def _labels(codes: np.ndarray, typed: list[str], ignore_case: bool) -> pd.Categorical:
-    """Coded texts, each in the commonest of its spellings."""
-    plain = [untypeset(text).casefold() if ignore_case else untypeset(text) for text in typed]
+def _labels(codes: np.ndarray, typed: list[str], role: str) -> pd.Categorical:
+    """Coded texts. A name is in the commonest of its spellings."""
+    plain = [untypeset(text) for text in typed] if role in NAMES else []
+    plain = [text.casefold() for text in plain] if role == "person" else plain
     if len(set(plain)) < len(plain):
         rarest_first = np.argsort(-np.bincount(codes, minlength=len(typed)), kind="stable")[::-1]
         usual = {plain[code]: typed[code] for code in rarest_first}
