@@ -26,7 +26,7 @@ endif
 .NOTPARALLEL:
 .PHONY: reproduce test try-it lab site bench lint clean help
 
-reproduce: $(BASE) ## Run the study into reports/ (about 40 minutes; PROFILE=quick takes minutes)
+reproduce: $(BASE) ## Run the study into reports/ (about 35 minutes; PROFILE=quick takes minutes)
 ifneq ($(value STUDY),)
 	@$(BIN)/python -m aerogaze.study.cli run-study --profile $(PROFILE)
 else
@@ -47,7 +47,7 @@ lab: $(BASE) ## Open the notebooks in JupyterLab
 site: $(DEV) ## Turn the committed reports and docs into a book in build/site/
 	$(BIN)/python docs/site/build.py
 
-bench: $(DEV) ## Time the engines against their peers, into reports/ (a few minutes)
+bench: $(DEV) ## Time every feature beside its peers, into reports/ (about 15 minutes)
 	@$(BIN)/python -m aerogaze.study.reproduce --profile $(PROFILE) --force benchmarks
 
 lint: $(DEV) ## Check style and types

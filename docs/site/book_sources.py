@@ -61,8 +61,10 @@ def _report(path: Path, sources: Path) -> str:
         if cell.cell_type == "code":
             outputs, cell.outputs = cell.outputs, []
             # The prose speaks of the teaching cells, and never of those that make the page.
-            sets_up = re.search(r"\bpage(\.\w| = )|^RESULTS = ", cell.source, re.M)
+            sets_up = re.search(r"\bpage(\.\w| = )", cell.source)
             cell.metadata.tags = ["hide-input"] if sets_up else []
+            if path.stem == FINDINGS:  # a page to read, with nothing to change
+                cell.metadata.tags = ["remove-input"]
             for part, output in enumerate(outputs):
                 cells.append(_output_cell(output, folder / f"{path.stem}_{number}_{part}"))
     notebook.cells = cells
