@@ -107,7 +107,7 @@ class Table:
         return pd.DataFrame(columns, rows.index, copy=False)
 
 
-def _labels(codes: np.ndarray, typed: list[str], role: str) -> pd.Categorical:
+def _labels(codes: np.ndarray, typed: list[str], role: str) -> Any:
     """Coded texts. A name is in the commonest of its spellings."""
     plain = [untypeset(text) for text in typed] if role in NAMES else []
     plain = [text.casefold() for text in plain] if role == "person" else plain

@@ -122,9 +122,9 @@ def plot_calibration(ax: Axes, predictions: pd.DataFrame) -> None:
         )
         ax.plot(said, seen, "o-", ms=4, color=colour_of(model), label=label_of(model))
     # Roots spread out the small probabilities of a rare event.
-    roots = {"value": "function", "functions": (lambda p: np.sqrt(np.abs(p)), np.square)}
-    ax.set_xscale(**roots)
-    ax.set_yscale(**roots)
+    roots = (lambda p: np.sqrt(np.abs(p)), np.square)
+    ax.set_xscale("function", functions=roots)
+    ax.set_yscale("function", functions=roots)
     ax.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1, label="Perfect")
     ticks = [0, 0.02, 0.1, 0.25, 0.5, 1]
     ax.set(xlabel="Predicted probability", xticks=ticks, xlim=(0, 1))
