@@ -14,7 +14,15 @@ from scipy import optimize, stats
 from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
 
-from aerogaze.markov import HSMM, Categorical, Durations, Gaussian, LogLikelihoods, PomegranateHMM
+from aerogaze.markov import (
+    HSMM,
+    Categorical,
+    Durations,
+    Filter,
+    Gaussian,
+    LogLikelihoods,
+    PomegranateHMM,
+)
 
 TABLES = ("start", "transitions", "durations", "emissions")
 SWITCH = [[0, 0.7, 0.3], [0.4, 0, 0.6], [0.5, 0.5, 0]]
@@ -126,6 +134,39 @@ def test_inference_agrees_with_enumeration(problem):
     assert_allclose(model.filter(log_b)[half], so_far, atol=1e-9)
 
 
+@pytest.mark.parametrize("longest", [5, 30, 70])
+def test_wide_numbers_agree_with_the_scaled_pass_on_long_sequences(monkeypatch, longest):
+    def model():
+        durations = Durations.from_parameters("normal", SHAPES, longest).pmf()
+        return HSMM.from_tables([0.5, 0.3, 0.2], SWITCH, durations, SYMBOLS)
+
+    def answers():
+        fitted = model().fit([x], 1)
+        inferred = model().score(x), model().predict_proba(x), model().filter(x)
+        return *inferred, fitted.transitions, fitted.durations.pmf()
+
+    x = model().sample(700, seed=1)[0]
+    scaled = answers()
+    monkeypatch.setattr("aerogaze.markov.kernels.scaled_filter", lambda *_: None)
+    monkeypatch.setattr(
+        "aerogaze.markov.kernels.scaled_counts",
+        lambda start, a, log_p, log_b, *_: (np.array([np.nan]), 0, 0, 0, np.zeros(log_b.shape)),
+    )
+    for wide, expected in zip(answers(), scaled, strict=True):
+        assert_allclose(wide, expected, atol=1e-8)
+
+
+def test_a_filter_takes_any_parts_and_forgets_an_impossible_one():
+    model = known(LogLikelihoods())
+    log_b = np.random.default_rng(0).normal(size=(150, 3))
+    running, found = Filter(model), []
+    for part in np.split(log_b, [1, 31, 32, 100]):
+        with pytest.raises(ValueError, match="probability zero"):
+            running.update([[0, 1, 2], [-np.inf] * 3])
+        found.append(running.update(part))
+    assert_allclose(np.concatenate(found), model.filter(log_b), atol=1e-12)
+
+
 def test_a_path_that_underflows_from_both_ends_still_wins():
     fixed = Durations.from_table([[0] * 199 + [1]] * 2)
     model = HSMM([0.5, 0.5], 1 - np.eye(2), fixed, LogLikelihoods())
@@ -136,7 +177,7 @@ def test_a_path_that_underflows_from_both_ends_still_wins():
 
 @pytest.mark.parametrize("rare", [0.2, 1e-200])
 def test_one_round_of_em_equals_the_counts_of_every_path(rare):
-    # State 0 cannot cover all four 1s, so a very rare 1 needs the pass in logarithms.
+    # State 0 cannot cover all four 1s, so a very rare 1 needs the pass in wide numbers.
     p = np.array([[0.2, 0.5, 0.3], [0.6, 0.3, 0.1], [0.1, 0.1, 0.8]])
     b = np.array([[0.5, 0.5], [1 - rare, rare], [1 - rare, rare]])
     x = np.array([0, 1, 1, 1, 1, 0, 0])

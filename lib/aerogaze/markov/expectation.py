@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray as Array
 from threadpoolctl import ThreadpoolController
 
-from aerogaze.markov import kernels, log_kernels, tables
+from aerogaze.markov import kernels, wide
 
 BATCH_WORK = 3 * 10**7  # steps × states × durations: ten milliseconds, which repay a thread
 _libraries = cache(ThreadpoolController)  # finding them takes milliseconds
@@ -49,9 +49,9 @@ def expect(
 
 
 def log_likelihood(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> float:
-    """Of one sequence, with no backward pass in logarithms."""
+    """Of one sequence, with no backward pass in wide numbers."""
     total = kernels.scaled_counts(start, a, log_p, log_b, rows, np.array([0, len(rows)]))[0][0]
-    return _log_forward(start, a, log_p, log_b, rows)[2] if np.isnan(total) else float(total)
+    return wide.Forward(start, a, log_p).advance(log_b, rows) if np.isnan(total) else float(total)
 
 
 def _threads() -> int:
@@ -68,20 +68,7 @@ def _counts(
     )
     for i in np.flatnonzero(np.isnan(totals)):
         part = rows[bounds[i] : bounds[i + 1]]
-        enter, leave, totals[i] = _log_forward(start, a, log_p, log_b, part)
-        if totals[i] > -np.inf:
-            found = log_kernels.backward(a, log_p, log_b, part, enter, leave, totals[i])
-            first, moves, lengths = first + found[2][0], moves + found[0], lengths + found[1]
-            np.add.at(seen, part, found[2])
+        totals[i], moved, lasted, posterior = wide.counts(start, a, log_p, log_b, part)
+        first, moves, lengths = first + posterior[0], moves + moved, lengths + lasted
+        np.add.at(seen, part, posterior)
     return totals, first, moves, lengths, seen
-
-
-def _log_forward(
-    start: Array, a: Array, log_p: Array, log_b: Array, rows: Array
-) -> tuple[Array, Array, float]:
-    begun = np.full(log_p.shape, -np.inf)
-    enter, leave, _ = log_kernels.forward(
-        tables.log(start), a, log_p, log_b, rows, begun, log_p[:0]
-    )
-    last = begun[:, ::-1] + kernels.log_survival(log_p)
-    return enter, leave, float(np.logaddexp.reduce(last.ravel()))

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aerogaze.markov import expectation, kernels, log_kernels, storage, tables
+from aerogaze.markov import expectation, kernels, storage, tables, wide
 from aerogaze.markov.durations import MAX_DURATION, Durations, Family
 from aerogaze.markov.emissions import Categorical, Emissions, Gaussian, codes
 
@@ -222,9 +222,9 @@ class HSMM:
         """P(state | the whole sequence), as [T, N]."""
         log_b, rows = self._observe(sequence)
         steps = np.arange(len(rows))
-        totals, *_, posterior = self._expect(log_b[rows], steps, np.array([0, len(rows)]))
+        totals, *_, posterior = self._expect(log_b.take(rows, 0), steps, np.array([0, len(rows)]))
         _require_possible(totals[0])
-        return posterior / posterior.sum(1, keepdims=True)
+        return posterior / np.einsum("tn->t", posterior)[:, None]
 
     def filter(self, sequence: ArrayLike) -> np.ndarray:
         """P(state | the sequence so far), as [T, N]: no step sees a later one."""
@@ -303,19 +303,14 @@ class Filter:
     """`HSMM.filter` for a sequence that comes in parts. It keeps one longest segment."""
 
     def __init__(self, model: HSMM) -> None:
-        self.model = model
-        self._entering = tables.log(model.start)
-        self._begun = np.full(model.durations.log_table.shape, -np.inf)
+        self.model, self._forward = model, wide.Forward(*model._chain())
 
     def update(self, steps: ArrayLike) -> np.ndarray:
         """P(state | all steps so far) for each of these next steps, as [T, N]."""
-        (_, moves, log_p), begun = self.model._chain(), self._begun.copy()
-        seen, lasting = self.model._observe(steps), kernels.log_survival(log_p)
-        enter, _, joint = log_kernels.forward(self._entering, moves, log_p, *seen, begun, lasting)
-        _require_possible(joint[-1].max())
-        self._entering, self._begun = enter[-1].copy(), begun
-        joint = np.exp(joint - joint.max(1, keepdims=True))
-        return joint / joint.sum(1, keepdims=True)
+        log_b, rows = self.model._observe(steps)
+        beliefs = np.empty((len(rows), self.model.n_states))
+        _require_possible(self._forward.advance(log_b, rows, beliefs))
+        return beliefs
 
 
 def _state_count(n: int) -> int:

@@ -11,7 +11,7 @@ from numba import njit
 from numpy import ndarray as Array
 
 # The scaled pass lifts every factor to FLOOR, so nothing underflows and no denormal slows it.
-# That can only add probability, and the pass measures how much: past LEAK, logarithms take over.
+# That can only add probability, and the pass measures how much: past LEAK, `wide` takes over.
 FLOOR = 1e-100
 LEAK = 1e-12
 LANES = 32  # duration vectors are padded to whole SIMD iterations: a scalar remainder costs more
@@ -27,7 +27,8 @@ def _aligned(n: int, width: int, fill: float) -> Array:
 
 
 @njit(cache=True)
-def _padded(table: Array, fill: float) -> Array:
+def padded(table: Array, fill: float) -> Array:
+    """A copy of a table of durations, widened to whole vectors."""
     n, longest = table.shape
     out = _aligned(n, longest if longest < LINE else -(-longest // LANES) * LANES, fill)
     for j in range(n):
@@ -163,14 +164,14 @@ def _relative(log_b: Array) -> tuple[Array, Array]:
 
 
 def scaled_filter(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> Array | None:
-    """P(state | the past) [T, N], or None if it needs logarithms.
+    """P(state | the past) [T, N], or None if it needs wide numbers.
 
     That shows when a higher floor changes the answer.
     """
     (b, _), n, found = _relative(log_b), len(start), []
     work, leave = np.empty((len(rows), n + 1)), np.empty((len(rows), n))
     for floor in (FLOOR, 1e6 * FLOOR):
-        p, beliefs = _padded(np.maximum(np.exp(log_p), floor), floor), np.empty(leave.shape)
+        p, beliefs = padded(np.maximum(np.exp(log_p), floor), floor), np.empty(leave.shape)
         _scaled_forward(start, a, p, np.maximum(b, floor), rows, floor, work, leave, beliefs)
         found.append((beliefs, work[:, n].copy()))
     (beliefs, scales), (others, their_scales) = found
@@ -212,7 +213,7 @@ def scaled_counts(
 ) -> tuple[Array, Array, Array, Array, Array]:
     """The E-step of the sequences that the scaled pass can do. The others' totals are NaN."""
     n, longest = log_p.shape
-    p = _padded(np.maximum(np.exp(log_p), FLOOR), FLOOR)
+    p = padded(np.maximum(np.exp(log_p), FLOOR), FLOOR)
     # NumPy asks for huge pages and numba does not, which matters for long sequences.
     room = (np.empty((np.diff(bounds).max(), width)) for width in (n + 1, n))
     totals, first, moves, lengths, seen = _scaled_passes(start, a, p, log_b, rows, bounds, *room)
@@ -223,8 +224,8 @@ def scaled_counts(
 def viterbi(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> tuple[float, Array]:
     """The most probable path and its log probability, which is -inf for impossible data."""
     steps, n, log_a = len(rows), len(start), np.log(a)
-    padded = _padded(log_p, -np.inf)
-    width = padded.shape[1]
+    lasting = padded(log_p, -np.inf)
+    width = lasting.shape[1]
     remaining = _aligned(n, width + LINE, -np.inf)
     enter, came_from = np.empty((steps, n)), np.zeros((steps, n), np.int16)
     for t in range(steps):
@@ -237,7 +238,7 @@ def viterbi(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> 
         for j in range(n):
             entering, seen = enter[t, j], log_b[rows[t], j]
             for d in range(width):
-                old, new = remaining[j, d + 1], entering + padded[j, d]
+                old, new = remaining[j, d + 1], entering + lasting[j, d]
                 remaining[j, d] = (old if old > new else new) + seen
 
     # The lengths on the best path are found again on the way back, which saves storing them all.
