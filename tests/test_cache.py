@@ -16,7 +16,7 @@ from aerogaze.evaluation.training import predict_fold
 from aerogaze.study.radar import radar_windows
 from aerogaze.study.run import PROFILES, Run, sources
 from aerogaze.study.run.fingerprint import Fingerprints
-from aerogaze.study.run.parallel import in_parallel
+from aerogaze.study.run.parallel import stop_workers
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # no quiet retreat from the workers
 
@@ -33,11 +33,6 @@ def stage(x):
 """
 
 
-def end_workers():
-    with pytest.raises(ZeroDivisionError):
-        list(in_parallel([("", partial(divmod, 1, 0))]))
-
-
 def fingerprint(value):
     return Fingerprints().of(value)[0]
 
@@ -51,7 +46,7 @@ def run(tmp_path):
 def own_folder(tmp_path_factory):
     """On the path before any worker starts, as a notebook's folder is."""
     folder = tmp_path_factory.mktemp("own")
-    end_workers()
+    stop_workers()
     with pytest.MonkeyPatch.context() as patching:
         patching.syspath_prepend(folder)
         patching.setattr(sys, "dont_write_bytecode", True)  # edits come within one second
@@ -127,7 +122,7 @@ def test_workers_follow_a_reloaded_file_and_never_answer_for_other_code(write_mo
         module = write_module("reloaded", f"def scale(x): return {gain} * x")
         assert run.map(module.scale, [(n,) for n in range(4)], "") == [gain * n for n in range(4)]
     write_module("reloaded", "def scale(x): return 3 * x")
-    end_workers()
+    stop_workers()
     with (
         patch.dict(sys.modules, reloaded=module),  # edited on disk, and not reloaded
         pytest.warns(UserWarning, match="restart the kernel"),

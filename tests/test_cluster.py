@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from dask.distributed import LocalCluster
-from joblib.externals.loky import get_reusable_executor
 
 from aerogaze.classifiers import make_classifier
 from aerogaze.datasets.radar import SCREEN, simulate_radar
@@ -15,6 +14,7 @@ from aerogaze.study import own
 from aerogaze.study.forgetting import cross_validate
 from aerogaze.study.radar import radar_windows
 from aerogaze.study.run import Profile, Run
+from aerogaze.study.run.parallel import stop_workers
 
 TINY = Profile("tiny", controllers=6, minutes=10, folds=2)
 
@@ -64,7 +64,7 @@ def test_own_files_are_measured_where_they_can_be_seen(cluster, tmp_path, monkey
     study = own.load_study(tmp_path / "study.toml")
     # The cluster's workers started in another folder, so they do not find a relative path.
     monkeypatch.chdir(tmp_path)
-    get_reusable_executor().shutdown()
+    stop_workers()
     path = tmp_path / "a.csv" if shared_disk else Path("a.csv")
     study = replace(study, sources=[replace(study.sources[0], path=path, screen=SCREEN)])
     monkeypatch.setenv("AEROGAZE_CLUSTER", cluster.scheduler_address)

@@ -11,7 +11,9 @@ from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
+from unittest.mock import patch
 
 import joblib
 import nbformat
@@ -21,6 +23,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
+from aerogaze.study.run.parallel import SHARING
 from aerogaze.study.run.publishing import termination_as_interrupt
 
 ROOM_FOR_TWO = 12 * 2**30  # bytes of memory, with which two notebooks may run at once
@@ -71,16 +74,23 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
 def side_by_side(
     run: Callable[[Path], Any], notebooks: Sequence[Path]
 ) -> Generator[tuple[Path, Future]]:
-    """Yield each notebook as `run` ends. While one draws or loads, the other has the cores.
+    """Yield each notebook as `run` ends. Two share the cores, and the last has them all.
 
     An interrupt ends the kernels, and so makes their runs fail. Closing this does the same.
     """
     roomy = psutil.virtual_memory().total >= ROOM_FOR_TWO and joblib.cpu_count() > 1
     others = set(psutil.Process().children())
-    with termination_as_interrupt(), ThreadPoolExecutor(2 if roomy else 1) as pool:
+    with (
+        termination_as_interrupt(),
+        NamedTemporaryFile() as sharing,
+        patch.dict(os.environ, {SHARING: sharing.name} if roomy and notebooks[1:] else {}),
+        ThreadPoolExecutor(2 if roomy else 1) as pool,
+    ):
         waiting = {pool.submit(run, notebook): notebook for notebook in notebooks}
         try:
             for done in as_completed(list(waiting)):
+                if len(waiting) <= 2:
+                    sharing.close()
                 yield waiting.pop(done), done
         except KeyboardInterrupt:
             stopped = _stop(list(waiting), others)

@@ -5,47 +5,78 @@ import os
 import threading
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import joblib
 import psutil
+from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
-# A worker that trains a network holds about 1 GB.
-MOST_LOCAL_WORKERS = 6
+Jobs = Iterable[tuple[str, Callable[[], Any]]]
+
+MOST_LOCAL_WORKERS = 6  # a worker that trains a network holds about 1 GB
+IDLE_S = 300  # after this long without a job, a worker gives its memory back
+SHARING = "AEROGAZE_SHARING"  # names a file that exists while two notebooks share the cores
+# So that sums round alike on every machine's workers.
+ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")}
+ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
 
 
-def in_parallel(
-    jobs: Iterable[tuple[str, Callable[[], Any]]], cluster: str | None = None
-) -> Iterator[tuple[str, Any]]:
+def in_parallel(jobs: Jobs, cluster: str | None = None) -> Iterator[tuple[str, Any]]:
     """Yield each job's name and result as it finishes. `cluster` is a Dask scheduler's address."""
-    with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings())
+    with warnings.catch_warnings():
         # joblib replaces a worker that has grown, and Dask sends the data along: both as intended.
         warnings.filterwarnings("ignore", "A worker stopped while|Sending large graph")
-        if cluster:
-            from dask.distributed import Client
+        yield from _on_cluster(jobs, cluster) if cluster else _on_this_machine(jobs)
 
-            stack.enter_context(Client(cluster))
-            stack.enter_context(joblib.parallel_config("dask", n_jobs=-1))
-        else:
-            workers = min(joblib.cpu_count(), MOST_LOCAL_WORKERS)
-            # Two at least: with one, joblib would load a job's framework into this process.
-            local = joblib.parallel_config(
-                "loky",
-                n_jobs=max(2, workers),
-                max_nbytes=None,
-                initializer=_prepare,
-                initargs=(os.getpid(),),
-            )
-            stack.enter_context(local)
-        # The data travels inside the task. As an argument, joblib would scatter it to one Dask
-        # worker, and it would be lost with that worker.
-        tasks = (joblib.delayed(partial(_run, name, job))() for name, job in jobs)
-        yield from joblib.Parallel(return_as="generator_unordered", batch_size=1)(tasks)
+
+def stop_workers() -> None:
+    """End this process's workers. The next job starts fresh ones."""
+    while _workers:
+        _workers.popitem()[1].shutdown(kill_workers=True)
+
+
+def _on_this_machine(jobs: Jobs) -> Iterator[tuple[str, Any]]:
+    """No more workers than free cores, since each must load, trace and compile for itself."""
+    waiting, cores = iter(jobs), joblib.cpu_count()
+    running: dict[Future, tuple[int, str]] = {}
+    try:
+        while True:
+            own = -(-cores // 2) if os.path.exists(os.environ.get(SHARING, "")) else cores
+            busy = {number for number, _ in running.values()}
+            free = [number for number in range(min(own, MOST_LOCAL_WORKERS)) if number not in busy]
+            for number, (name, job) in zip(free, waiting, strict=False):
+                running[_submit(number, job)] = number, name
+            if not running:
+                return
+            for done in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(done)[1], done.result()
+    except BaseException:
+        stop_workers()
+        raise
+
+
+def _submit(number: int, job: Callable[[], Any]) -> Future:
+    try:
+        return _workers[number].submit(job)
+    except BrokenExecutor:  # it was killed while it had no job
+        del _workers[number]
+        return _workers[number].submit(job)
+
+
+def _new_worker() -> ProcessPoolExecutor:
+    """A pool of one: joblib's own pools cannot be so small, nor grow while they work."""
+    return ProcessPoolExecutor(
+        1, timeout=IDLE_S, initializer=_prepare, initargs=(os.getpid(),), env=ONE_THREAD
+    )
+
+
+_workers: dict[int, ProcessPoolExecutor] = defaultdict(_new_worker)
 
 
 def _prepare(parent: int) -> None:
@@ -62,7 +93,16 @@ def _prepare(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _run(name: str, job: Callable[[], Any]) -> tuple[str, Any]:
-    # One thread, so that sums round alike on every machine's workers.
+def _on_cluster(jobs: Jobs, address: str) -> Iterator[tuple[str, Any]]:
+    from dask.distributed import Client
+
+    # The data travels inside the task. As an argument, joblib would scatter it to one Dask
+    # worker, and it would be lost with that worker.
+    tasks = (joblib.delayed(partial(_on_one_thread, name, job))() for name, job in jobs)
+    with Client(address), joblib.parallel_config("dask", n_jobs=-1):
+        yield from joblib.Parallel(return_as="generator_unordered", batch_size=1)(tasks)
+
+
+def _on_one_thread(name: str, job: Callable[[], Any]) -> tuple[str, Any]:
     with threadpool_limits(1):
         return name, job()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from tqdm import tqdm
@@ -13,8 +14,8 @@ from tqdm import tqdm
 from aerogaze.paths import cache_folder
 from aerogaze.study.run.cache import keep, make_entry, open_entry, recall
 from aerogaze.study.run.fingerprint import Fingerprints, Name, Unsure
-from aerogaze.study.run.jobs import OtherCode, pack, pack_name, perform
-from aerogaze.study.run.parallel import in_parallel
+from aerogaze.study.run.jobs import OtherCode, pack, pack_beside, pack_name, perform
+from aerogaze.study.run.parallel import Jobs, in_parallel
 from aerogaze.study.run.profiles import Profile
 
 T = TypeVar("T")
@@ -77,18 +78,16 @@ class Run:
 
     def _share_out(self, label: str, cluster: str | None, missing: Calls, results: dict) -> None:
         """Move each call from `missing` to `results`, as a worker finishes it."""
-        packed = cache(pack_name)
+        self.cache.mkdir(parents=True, exist_ok=True)
         # A failure ends the local workers, so those of a second try import every file afresh.
         for _ in range(2):
-            jobs = (
-                (key, partial(perform, pack(call), {n: (d, packed(n)) for n, d in reached.items()}))
-                for key, (call, reached) in list(missing.items())
-            )
             try:
-                finished = in_parallel(jobs, cluster)
-                for key, entry in tqdm(finished, label, len(missing), leave=False, delay=3):
-                    results[key] = self._keep(key, entry)
-                    del missing[key]
+                with TemporaryDirectory(dir=self.cache, ignore_cleanup_errors=True) as folder:
+                    sending = pack if cluster else partial(pack_beside, folder=Path(folder))
+                    finished = in_parallel(_jobs(dict(missing), sending), cluster)
+                    for key, entry in tqdm(finished, label, len(missing), leave=False, delay=3):
+                        results[key] = self._keep(key, entry)
+                        del missing[key]
                 return
             except OtherCode as error:
                 if cluster:
@@ -106,3 +105,10 @@ class Run:
     def _keep(self, key: str, entry: bytes) -> Any:
         keep(self.cache / key, entry)
         return open_entry(entry)[1]
+
+
+def _jobs(calls: Calls, sending: Callable) -> Jobs:
+    packed = cache(pack_name)
+    for key, (call, reached) in calls.items():
+        expected = {name: (digest, packed(name)) for name, digest in reached.items()}
+        yield key, partial(perform, sending(call), expected)
