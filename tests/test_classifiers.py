@@ -58,6 +58,34 @@ def test_unrolling_changes_no_output():
     np.testing.assert_allclose(unrolled(x), plain(x), atol=1e-5)
 
 
+@pytest.mark.parametrize("n", [100, 101])
+def test_filling_and_scaling_come_from_each_features_finite_values(n):
+    x, y = toy_data(n)
+    x[..., 3] = np.nan
+    fitted = make_classifier("majority").fit(x, y)
+    known = np.where(np.isfinite(x), x, np.nan).reshape(-1, 4)[:, :3]
+    low, median, high = np.nanpercentile(known, [0, 50, 100], axis=0)
+    found = fitted.fill_, fitted.low_, fitted.range_
+    np.testing.assert_allclose(found, [[*median, 0], [*low, 0], [*high - low, 1]], rtol=1e-6)
+
+
+def test_the_training_step_is_traced_once():
+    keras, traces = import_keras(), []
+
+    class Counting(keras.Model):
+        def train_step(self, data):
+            traces.append(data)
+            return super().train_step(data)
+
+    def architecture(steps, n_features):
+        sequence = keras.Input((steps, n_features))
+        return Counting(sequence, keras.layers.Dense(2, "softmax")(sequence[:, 0]))
+
+    x, y = toy_data()
+    Network(architecture, epochs=2).fit(np.nan_to_num(x, posinf=0), y)
+    assert len(traces) == 1
+
+
 def test_probabilities_are_at_the_true_rate():
     x, y = toy_data(6000)
     fitted = make_classifier("logistic").fit(x, y)

@@ -50,8 +50,7 @@ class Classifier(SequenceClassifier):
         if set(np.unique(y)) != {0, 1}:
             raise ValueError("Training needs labels of 0 and 1, and at least one of each.")
         self.classes_, self.steps_, self.rate_ = np.unique(y), x.shape[1], float(y.mean())
-        windows = pd.DataFrame(np.where(np.isfinite(x), x, np.nan).reshape(-1, x.shape[-1]))
-        self.fill_, self.low_, high = windows.agg(["median", "min", "max"]).fillna(0).to_numpy()
+        self.fill_, self.low_, high = _median_and_ends(x.reshape(-1, x.shape[-1]))
         self.range_ = np.where(high > self.low_, high - self.low_, 1)
         self.estimator_ = clone(self.estimator, safe=False)
         training, shown = self._balanced(x, y), validation or watch
@@ -129,6 +128,16 @@ def balanced_rows(y: np.ndarray, seed: int) -> np.ndarray:
     classes = [np.flatnonzero(y == label) for label in (0, 1)]
     size = min(map(len, classes))
     return np.sort(np.concatenate([rng.permutation(rows)[:size] for rows in classes]))
+
+
+def _median_and_ends(windows: np.ndarray) -> np.ndarray:
+    """Of each column's finite values, or zeros. One sort is several times as quick as nanmedian."""
+    found = []
+    for column in np.asfortranarray(windows, np.result_type(windows, np.float32)).T:
+        known = np.sort(column[np.isfinite(column)])
+        known = known if known.size else np.zeros(1, known.dtype)
+        found.append((known[[(known.size - 1) // 2, known.size // 2]].mean(), known[0], known[-1]))
+    return np.transpose(found)
 
 
 def _last_fifth_apart(x: np.ndarray, y: np.ndarray) -> tuple[Labelled, Labelled | None]:

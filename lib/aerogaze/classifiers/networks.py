@@ -121,7 +121,9 @@ def _compiled(model: Any, fused: bool = False) -> Any:
         steps_per_execution=256,  # usually a whole epoch without Python
         jit_compile=False,
     )
+    # Variables that first appear while the step is traced would have it traced a second time.
     model.optimizer.build(model.trainable_variables)
+    model.compute_metrics(None, tf.zeros(1, tf.int32), tf.fill((1, 2), 0.5))
     return model
 
 
