@@ -106,6 +106,13 @@ def test_the_first_fixation_is_measured_from_the_centre():
     assert window_features(SAMPLES, EVENTS[8:], SCREEN)["fixation_first"][0] == 5
 
 
+def test_a_fixation_with_no_position_is_nobodys_neighbour():
+    events = EVENTS.copy()
+    events.loc[10, ["x", "y"]] = NAN
+    (neighbour,) = window_features(SAMPLES, events, SCREEN)["fixation_neighbour"]
+    assert neighbour == pytest.approx((0 + 3 + 4 + 0) / 4)
+
+
 def test_named_areas_replace_the_grid_and_outside_is_none_of_them():
     events = EVENTS.assign(area=None)
     events.loc[[2, 4, 8, 10, 12], "area"] = ["a", "b", "outside", "b", "c"]

@@ -37,7 +37,8 @@ def rows(bench: Bench, folder: Path) -> Iterator[dict]:
             raise ValueError(f"{path.name} was read as {found}")
         ours = bench.times(lambda n, name=name: partial(read, paths(n)[name]), EXPORT_MINUTES)
         parse = pd.read_excel if path.suffix == ".xlsx" else partial(pd.read_csv, **_dialect(path))
-        work = f"`read`, {EXPORT_MINUTES} minutes: {name}"
+        minutes = EXPORT_MINUTES / (20 if path.suffix == ".xlsx" else 1)
+        work = f"`read`, {minutes:g} minutes: {name}"
         yield row(f"read_{name}", work, ours, "pandas, no checks", baseline(partial(parse, path)))
 
     looks = cache(partial(fixation_table, seed=bench.seed, folder=folder))
@@ -105,7 +106,7 @@ def exports(minutes: int, seed: int, folder: Path) -> dict[str, Path]:
     tables = {
         "plain.csv": plain,
         "plain, UTF-16.csv": plain,
-        "plain, a twentieth of it.xlsx": {name: c[: len(c) // 20] for name, c in plain.items()},
+        "plain, workbook.xlsx": {name: c[: len(c) // 20] for name, c in plain.items()},
         "smi_iview.tsv": {"Time": 1000 * ms, "Type": "SMP", "Trial": 1}
         | eyes("{1} POR X [px]", "{1} POR Y [px]", "{1} Mapped Diameter [mm]", lost=0),
         "smi_begaze.tsv": {"RecordingTime [ms]": ms, "Participant": "P1"}

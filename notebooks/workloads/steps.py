@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
-from joblib.externals.loky import get_reusable_executor
 
 from aerogaze import gaze
 from aerogaze.datasets import cockpit
@@ -20,6 +19,7 @@ from aerogaze.datasets.radar import SCREEN, simulate_radar
 from aerogaze.gaze import clean, detect_events
 from aerogaze.study.radar import radar_windows
 from aerogaze.study.run import PROFILES, Run
+from aerogaze.study.run.parallel import stop_workers
 from workloads.clocks import Bench, Call, apart, baseline, row
 
 MINUTES = 90
@@ -41,28 +41,28 @@ def rows(bench: Bench) -> Iterator[dict]:
     def scan_measures(table: pd.DataFrame) -> list:
         return [f(table) for f in (gaze.transition_matrix, gaze.entropies, gaze.behavior_database)]
 
+    def flight(minutes: int) -> Call:
+        return partial(cockpit.record_flight, 0, max(1, minutes // 5), 0, cockpit.Perception())
+
+    def doubts(minutes: int) -> Call:
+        found = measured(minutes)
+        return partial(gaze.doubts, found.recording, found.samples, found.events)
+
     steps: dict[str, Callable[[int], Call]] = {
         "`simulate_radar`": lambda n: partial(simulate_radar, 0, n),
-        "`record_flight`": lambda n: partial(
-            cockpit.record_flight, 0, max(1, n // 5), 0, cockpit.Perception()
-        ),
+        "`record_flight`": flight,
         "`clean`": lambda n: partial(clean, session(n)),
         "`detect_events`": lambda n: partial(detect_events, measured(n).samples),
         "`window_features`": lambda n: measured(n).windows,
-        "`doubts` and `quality`": lambda n: partial(
-            gaze.doubts, session(n), measured(n).samples, measured(n).events
-        ),
+        "`doubts` and `quality`": doubts,
         "`relative_features`": lambda n: partial(gaze.relative_features, windows(n)),
         "`make_sequences`": lambda n: partial(gaze.make_sequences, windows(n)),
         "`assign_areas` and `find_dwells`": lambda n: partial(placed, measured(n).events),
-        "Transitions, entropies and limits": lambda n: partial(scan_measures, dwells(n)),
+        "`transition_matrix`, entropies and limits": lambda n: partial(scan_measures, dwells(n)),
     }
     for work, prepare in steps.items():
-        name, ours = (
-            work.replace("`", "").split()[0].strip(",").lower(),
-            bench.times(prepare, MINUTES),
-        )
-        yield row(name, f"{work}, {MINUTES} minutes", ours, "`pandas.read_csv`", parsing)
+        function, ours = work.split("`")[1], bench.times(prepare, MINUTES)
+        yield row(function, f"{work}, {MINUTES} minutes", ours, "`pandas.read_csv`", parsing)
 
     counts = {scale: round(20 * scale) for scale in bench.scales}
     found = apart(_many_recordings, list(counts.values()), bench.seed)
@@ -96,5 +96,5 @@ def _many_recordings(counts: list[int], seed: int) -> dict[int, tuple[float, flo
             seconds = sum(used.values()) + time.process_time() - time.thread_time() - before
             job.result()
         found[count] = seconds, peak / 1e6
-    get_reusable_executor().shutdown()
+    stop_workers()
     return found

@@ -157,9 +157,12 @@ def _hop(
         if length < same:
             here += max(length, 1) * error / abs(error)
         else:
-            distance = np.abs(shown - here)
-            misfit = np.where(distance < same, np.inf, np.abs(distance - length))
-            here = shown[misfit.argmin()] + error
+            chosen, least = shown[0], np.inf
+            for target in shown:
+                distance = abs(target - here)
+                if distance >= same and abs(distance - length) < least:
+                    chosen, least = target, abs(distance - length)
+            here = chosen + error
         path[look] = here
     return path
 

@@ -8,6 +8,7 @@ from aerogaze.gaze.clock import Clock, even_clock, ticks_within
 from aerogaze.gaze.eyes import track_eyes
 from aerogaze.gaze.runs import find_runs, flag_runs, spread_runs
 from aerogaze.recordings import Recording
+from aerogaze.recordings.frames import frame_of
 
 PUPIL_GAP_S = 0.7  # the longest blink and its edges, or the step of a slow pupil signal
 LOOK_AHEAD_S = 1.0  # no sample further ahead than this changes a cleaned sample or an event's end
@@ -43,7 +44,7 @@ def clean(recording: Recording, clock: Clock | None = None) -> pd.DataFrame:
         "pupil": pupil,
         "status": pd.Categorical.from_codes(status, dtype=STATUS),
     }
-    return pd.DataFrame(columns, copy=False)
+    return frame_of(columns)
 
 
 def _bridge(values: np.ndarray, longest: int) -> None:

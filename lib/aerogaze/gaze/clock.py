@@ -51,7 +51,7 @@ def sampling_step(time: np.ndarray) -> float:
     """The usual step of increasing times, from their start so that the future cannot move it."""
     steps = np.diff(time[: max(100, np.searchsorted(time, time[0] + RATE_FROM_S))])
     brief = steps <= 0.1
-    delivered = steps[brief if brief.all() else brief | (steps <= 2 * np.median(steps))].mean()
+    delivered = (steps if brief.all() else steps[brief | (steps <= 2 * np.median(steps))]).mean()
     # Dropped rows and bursts stray from the mean; steps rounded to milliseconds stay near it.
     usual = steps[np.abs(steps - delivered) < delivered / 2]
     return float(usual.mean() if 2 * usual.size > steps.size else delivered)

@@ -8,6 +8,7 @@ from aerogaze.gaze.blinks import BLINK, LOST, TRACKED, status_codes
 from aerogaze.gaze.clock import Clock, sampling_step, ticks
 from aerogaze.gaze.runs import find_runs, run_means
 from aerogaze.gaze.saccades import find_saccades
+from aerogaze.recordings.frames import frame_of
 
 KINDS = ("fixation", "saccade", "blink")
 _NAMES = pd.array(KINDS, "str")
@@ -51,7 +52,7 @@ def detect_events(
     columns = {"kind": _NAMES.take(kind), "onset": onset, "offset": onset + duration}
     columns |= {"duration": duration, "x": place.real, "y": place.imag, "amplitude": amplitude}
     order = onset.argsort()
-    return pd.DataFrame({name: column[order] for name, column in columns.items()}, copy=False)
+    return frame_of({name: column[order] for name, column in columns.items()})
 
 
 def label_samples(events: pd.DataFrame, time: ArrayLike) -> np.ndarray:

@@ -123,6 +123,8 @@ def _held(starts: np.ndarray, stops: np.ndarray, time: np.ndarray, gaze: np.ndar
 
     Rounding makes repeats too, but they keep no beat and end in the smallest of moves.
     """
+    if not starts.size:
+        return starts
     beat = np.diff(starts)
     regular = np.abs(np.diff(beat, prepend=beat[:1])) <= 1
     moved = np.abs(gaze[stops[:-1] + 1] - gaze[stops[:-1]]) > ROUNDING_DEG

@@ -65,15 +65,15 @@ def window_features(
             f"Rename it, to 'my_{taken[0]}' for example."
         )
     time = samples["time"].to_numpy()
-    starts = window_starts(time, length, overlap)
-    return features_at(samples, events, screen, starts, sampling_step(time), length, extra)
+    starts = window_starts(time, step := sampling_step(time), length, overlap)
+    return features_at(samples, events, screen, starts, step, length, extra)
 
 
 def window_starts(
-    time: np.ndarray, length: float = WINDOW_S, overlap: float = OVERLAP_S
+    time: np.ndarray, step: float, length: float = WINDOW_S, overlap: float = OVERLAP_S
 ) -> np.ndarray:
     """When each whole window of these evenly spaced times begins."""
-    count = int((time.size * sampling_step(time) - length) / (length - overlap) + 1 + 1e-6)
+    count = int((time.size * step - length) / (length - overlap) + 1 + 1e-6)
     return time[0] + (length - overlap) * np.arange(max(count, 0))
 
 

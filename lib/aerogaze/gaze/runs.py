@@ -22,10 +22,13 @@ def spread_runs(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.n
     return np.arange(run.size) + (stops - np.cumsum(lengths))[run], run
 
 
+@njit(cache=True)
 def flag_runs(starts: np.ndarray, stops: np.ndarray, size: int) -> np.ndarray:
     """Flags that are True inside the runs, which may overlap or overhang."""
-    flags = np.zeros(size, bool)
-    flags[spread_runs(starts.clip(0, size), stops.clip(0, size))[0]] = True
+    flags = np.zeros(size, np.bool_)
+    for run in range(starts.size):
+        for place in range(max(starts[run], 0), min(stops[run], size)):
+            flags[place] = True
     return flags
 
 

@@ -58,7 +58,7 @@ def find_saccades(
     pairs = (starts, first), (stops, last), (gaze[starts], before), (gaze[stops], after)
     saccades = [np.append(*pair)[order] for pair in pairs]
     begin, end = np.append(begin, first)[order], np.append(end, last)[order]
-    beside = np.pad(known, 1, constant_values=True)
+    beside = np.concatenate(([True], known, [True]))
     real = (
         beside[begin]
         & beside[end + 1]
@@ -72,7 +72,7 @@ def _levels(
     gaze: np.ndarray, still: np.ndarray, first: np.ndarray, last: np.ndarray, span: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean gaze before and after each step, short of any other movement or loss."""
-    breaks = np.flatnonzero(np.pad(~still, 1, constant_values=True))
+    breaks = np.flatnonzero(np.concatenate(([True], ~still, [True])))
     earliest = np.maximum(breaks[np.searchsorted(breaks, first + 1) - 1], first - span)
     latest = np.minimum(breaks[np.searchsorted(breaks, last + 1)], last + span)
     return run_means(gaze, earliest, first + 1), run_means(gaze, last, latest)

@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit
 
+from aerogaze.gaze.eyes import squared
+
 
 @njit(cache=True)
 def shapes(points: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -13,18 +15,19 @@ def shapes(points: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """
     areas, distances = np.empty(bounds.size - 1), np.full(bounds.size - 1, np.nan)
     for group in range(areas.size):
-        own, total = points[bounds[group] : bounds[group + 1]], 0.0
+        every, total = points[bounds[group] : bounds[group + 1]], 0.0
+        own = every[~np.isnan(every)]
         ordered = own.copy()
         for k, point in enumerate(own):
             nearest, rank = np.inf, 0
             for other in range(own.size):
                 away = own[other] - point
-                nearest = nearest if other == k else min(nearest, away.real**2 + away.imag**2)
+                nearest = nearest if other == k else min(nearest, squared(away))
                 rank += (away.real, away.imag, other) < (0.0, 0.0, k)
             ordered[rank], total = point, total + np.sqrt(nearest)
         twice = _under_chain(ordered) + _under_chain(ordered[::-1].copy())
-        areas[group] = np.nan if np.isnan(own.sum()) else abs(twice) / 2
-        if total < np.inf:
+        areas[group] = np.nan if own.size < every.size else abs(twice) / 2
+        if own.size > 1:
             distances[group] = total / own.size
     return areas, distances
 

@@ -20,9 +20,13 @@ def quality(recording: Recording, samples: pd.DataFrame) -> dict[str, float]:
 
     Precision is the median distance between successive tracked samples, in degrees.
     """
+    return _quality(_positions(recording.samples), samples)
+
+
+def _quality(as_read: np.ndarray, samples: pd.DataFrame) -> dict[str, float]:
     step = sampling_step(samples["time"].to_numpy())
     status = status_codes(samples)
-    moves = np.hypot(*np.diff(_positions(samples)[:, status != FILLED]))
+    moves = np.hypot(*np.diff(_positions(samples).compress(status != FILLED, axis=1)))
     moves, shares = (
         moves[~np.isnan(moves)],
         np.bincount(status, minlength=len(STATUSES)) / status.size,
@@ -30,7 +34,7 @@ def quality(recording: Recording, samples: pd.DataFrame) -> dict[str, float]:
     return {
         "minutes": len(samples) * step / 60,
         "rate_hz": 1 / step,
-        "lost_as_read": float(np.isnan(_positions(recording.samples)).any(axis=0).mean()),
+        "lost_as_read": float(np.isnan(as_read).any(axis=0).mean()),
         **dict(zip(STATUSES, shares.tolist(), strict=True)),
         "precision_deg": float(np.median(moves)) if moves.size else np.nan,
     }
@@ -49,8 +53,8 @@ def assess(
     recording: Recording, samples: pd.DataFrame, events: pd.DataFrame
 ) -> tuple[dict[str, float], list[str]]:
     """`quality` with the numbers of `fixations`, `saccades` and `blinks`, and `doubts`."""
-    kinds, said = events["kind"].to_numpy(), []
-    found = quality(recording, samples) | {f"{kind}s": (kinds == kind).sum() for kind in KINDS}
+    kinds, as_read, said = events["kind"].tolist(), _positions(recording.samples), []
+    found = _quality(as_read, samples) | {f"{kind}s": kinds.count(kind) for kind in KINDS}
     minutes = found["minutes"] * (1 - found["lost"])
     for kind, (fewest, needed, most) in PLAUSIBLE.items():
         count = found[f"{kind}s"]
@@ -74,7 +78,7 @@ def assess(
             f"Its eyes seem shut for {shut:.0%} of the time. Unless the person dozed, the tracker "
             "has marked its losses as blinks."
         )
-    moves = np.abs(np.diff(_positions(recording.samples))).sum(axis=0)
+    moves = np.abs(np.diff(as_read)).sum(axis=0)
     if (held := (moves == 0).sum() / max(1, (moves >= 0).sum())) > MOST_HELD:
         said.append(
             f"Its samples are held: {held:.0%} repeat the position before. The tracker is slower "
@@ -85,9 +89,9 @@ def assess(
             f"Its noise is about {noise:.1f}°. Past {MOST_NOISE_DEG:.0f}°, small saccades are "
             "missed and fixations run together."
         )
-    sizes = np.asarray(recording.samples.get("pupil", np.nan)) > 0
-    if sizes.mean() > 0.5 and np.isfinite(samples["pupil"].to_numpy()).mean() < sizes.mean() / 2 * (
-        1 - found["lost"]
-    ):
+    raw = recording.samples
+    given = (raw["pupil"].to_numpy() > 0).mean() if "pupil" in raw else 0
+    kept = np.isfinite(samples["pupil"].to_numpy()).mean()
+    if given > 0.5 and kept < given / 2 * (1 - found["lost"]):
         said.append("Most of its pupil sizes are impossible and were left out. Check their unit.")
     return found, said

@@ -138,12 +138,12 @@ class Pooled:
         centre, scale = (known.mean(), known.std()) if known.size else (0.0, 0.0)
         scale = scale if scale > 1e-9 * abs(centre) else 1.0
         blank = replace(self, n_states=n_states, centre=centre, scale=scale)
-        size = sum(math.prod(shape) for _, shape, _ in blank._terms()) * (2 * self.n_symbols + 1)
-        if size > MAX_WEIGHTS:
+        if (size := math.prod(blank._shape())) > MAX_WEIGHTS:
             raise ValueError(f"that takes {size:,.0f} weights, and the limit is {MAX_WEIGHTS:,}")
-        return replace(
-            blank, weights=np.zeros_like(blank._priors()[0]), variances=np.ones(self.n_symbols)
-        )
+        return replace(blank, weights=np.zeros(blank._shape()), variances=np.ones(self.n_symbols))
+
+    def _shape(self) -> tuple[int, int]:
+        return sum(math.prod(shape) for _, shape, _ in self._terms()), 2 * self.n_symbols + 1
 
     def _symbols_and_scores(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return values[:, SYMBOL].astype(int), (values[:, MEASURE] - self.centre) / self.scale
@@ -189,7 +189,7 @@ class Pooled:
 
     def _predict(self, design: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         weights, m = fitted(self.weights), self.n_symbols
-        if weights.shape != self._priors()[0].shape or fitted(self.variances).size != m:
+        if weights.shape != self._shape() or fitted(self.variances).size != m:
             raise ValueError("the weights do not fit the numbers of symbols, contexts and sources")
         return kernels.predict(design, weights)
 

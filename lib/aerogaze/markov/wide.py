@@ -40,13 +40,13 @@ class Forward:
         `beliefs` [T, N] receives P(state | the past). `trace` [2, T, N] receives the log
         probability of the past and a segment that starts at each step, then one that ends there.
         """
-        state, n = [part.copy() for part in self._state], log_b.shape[1]
+        (entering, ring, gain), n = map(np.copy, self._state), log_b.shape[1]
         beliefs = np.empty((0, n)) if beliefs is None else beliefs
         trace = np.empty((2, 0, n)) if trace is None else trace
         model = self._into, self._ending, self._lasting, _widened(log_b)
-        total = _advance(*model, rows, self._steps, *state, beliefs, trace)
+        total = _advance(*model, rows, self._steps, entering, ring, gain, beliefs, trace)
         if total > -np.inf:
-            self._state, self._steps = (state[0], state[1], state[2]), self._steps + len(rows)
+            self._state, self._steps = (entering, ring, gain), self._steps + len(rows)
         return total
 
 

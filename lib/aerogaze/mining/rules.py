@@ -13,6 +13,7 @@ from aerogaze.mining import count_support, mine
 from aerogaze.mining.surrogates import markov_surrogates
 
 Pattern = tuple[str, ...]
+EVENTS_AT_ONCE = 300_000  # of the surrogates: so many stay in the processor's cache
 
 
 def mine_rules(
@@ -50,14 +51,16 @@ def count_against_chance(
     code_of = {item: code for code, item in enumerate(items)}
     wanted = [tuple((code_of.get(item, -1),) for item in pattern) for pattern in patterns]
     events = _events(steps).assign(sequence=pd.factorize(steps["sequence"])[0], item=codes)
-    copies = {
-        "sequence": (events["sequence"].to_numpy() + len(steps) * np.c_[:n_copies]).ravel(),
-        "time": np.tile(events["time"], n_copies),
-        "item": markov_surrogates(events, n_copies, rng).ravel(),
-    }
-    seen = count_support(events, wanted, max_gap=max_gap)
-    by_chance = count_support(pd.DataFrame(copies), wanted, max_gap=max_gap)
-    return np.column_stack([seen, by_chance / n_copies])
+    surrogates, by_chance = markov_surrogates(events, n_copies, rng), np.zeros(len(wanted))
+    at_once = 1 + EVENTS_AT_ONCE // (1 + len(steps))
+    for some in np.split(surrogates, range(at_once, n_copies, at_once)):
+        copies = {
+            "sequence": (events["sequence"].to_numpy() + len(steps) * np.c_[: len(some)]).ravel(),
+            "time": np.tile(events["time"], len(some)),
+            "item": some.ravel(),
+        }
+        by_chance += count_support(pd.DataFrame(copies), wanted, max_gap=max_gap)
+    return np.column_stack([count_support(events, wanted, max_gap=max_gap), by_chance / n_copies])
 
 
 def _events(steps: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.recordings.cells import PER_SECOND
+from aerogaze.recordings.frames import frame_of
 from aerogaze.recordings.recording import InputError, Recording
 
 SIDES = ("left", "right")
@@ -124,7 +125,7 @@ def assemble(
             sorted_note = [f"Time steps backward {backward} times; sorted."] * bool(backward)
             recordings.append(
                 Recording(
-                    pd.DataFrame({"time": time, **part_of}, copy=False),
+                    frame_of({"time": time, **part_of}),
                     name="/".join([*label.values(), *[str(number)] * (len(parts) > 1)]),
                     person=person,
                     time_restarts=tangled,
@@ -197,31 +198,28 @@ def _rows_of(one: pd.DataFrame, lines: pd.Index, time: np.ndarray) -> pd.DataFra
     """An eye's rows among these lines, with their times."""
     at = one.index.get_indexer(lines)
     columns = {name: one[name].to_numpy()[at[at >= 0]] for name in one}
-    return pd.DataFrame({"time": time[at >= 0]} | columns, copy=False)
+    return frame_of({"time": time[at >= 0]} | columns)
 
 
 def labelled(
     rows: pd.DataFrame, at: np.ndarray
 ) -> Iterator[tuple[dict[str, str], str, np.ndarray]]:
     """The labels that set each group of these rows apart, its person, and its row numbers."""
-    labels = {}
-    for name in ("person", "recording"):
-        if name in rows and (rows[name] != "").any():
-            typed = rows[name].take(at).astype("category").cat
+    codes, names = {}, {}
+    for role in ("person", "recording"):
+        if role in rows and (rows[role] != "").any():
+            typed = rows[role].take(at).astype("category").cat
             # A spreadsheet's merged cells leave a label on its first row only.
             blank = (typed.categories == "")[typed.codes]
             above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(at))))
-            labels[name] = pd.Categorical.from_codes(
-                typed.codes.to_numpy()[above], typed.categories
-            )
-    named = pd.DataFrame(labels)
-    varying = [name for name in labels if named[name].nunique() > 1]
+            codes[role], names[role] = typed.codes.to_numpy()[above], list(typed.categories)
+    varying = [role for role, own in codes.items() if (own != own[0]).any()]
     groups: Any = (
-        named.groupby(varying, observed=True).indices.values() if varying else [slice(None)]
+        pd.DataFrame(codes).groupby(varying).indices.values() if varying else [slice(None)]
     )
     for group in sorted(groups, key=lambda group: at[group][0]):
-        first = {name: str(column[group][0]) for name, column in labels.items()}
-        yield {name: first[name] for name in varying}, first.get("person", ""), at[group]
+        first = {role: str(names[role][own[group][0]]) for role, own in codes.items()}
+        yield {role: first[role] for role in varying}, first.get("person", ""), at[group]
 
 
 def _on_one_clock(time: np.ndarray) -> tuple[list[Any], list[str], bool]:

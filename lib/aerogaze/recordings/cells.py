@@ -40,6 +40,11 @@ def untypeset(text: str) -> str:
     return " ".join(text.translate(_TYPESET).split())
 
 
+def folded(name: str) -> str:
+    """What the ways of typing one name share, letter case among them."""
+    return unicodedata.normalize("NFKC", untypeset(name)).casefold()
+
+
 def key(name: str) -> str:
     """A name without case, spaces or punctuation.
 

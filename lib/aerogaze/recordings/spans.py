@@ -44,8 +44,10 @@ def in_seconds(
         if (unit := SECONDS[units[role]]) != 1:
             times[role] = times[role].where(text[role].str.contains(":"), times[role] * unit)
         odd = text.loc[~times[role].between(0, float("inf"), "left"), role]
-        given = odd.isin([cell for cell in odd.unique() if re.search(r"\d", cell)])
-        wrong = times.loc[odd.index, role].notna() if role == "onset" else given
+        if role == "onset":
+            wrong = times.loc[odd.index, role].notna()
+        else:
+            wrong = odd.isin([cell for cell in odd.unique() if re.search(r"\d", cell)])
         cells.refuse(odd, wrong, "A time is zero or more.")
     times["offset"] = times["offset"].fillna(times["onset"] + times["duration"])
     cells.refuse(text["offset"], times["offset"] < times["onset"], "It is before the onset.")

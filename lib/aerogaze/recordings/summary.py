@@ -57,7 +57,8 @@ def problems(recording: Recording) -> list[str]:
             f"Holes in time: {holes.size}, {holes.sum():.3g} s in all. They count as loss."
         )
     sampled = steps[(steps > 0) & (steps <= LONGEST_STEP_S)]
-    if sampled.size and sampled.mean() > 1.15 * np.median(sampled):
+    uneven = sampled.size and sampled.max() > 1.15 * sampled.min()  # which spares the median
+    if uneven and sampled.mean() > 1.15 * np.median(sampled):
         found.append(
             f"Rows are missing or uneven: the usual step suggests {1 / np.median(sampled):.0f} Hz, "
             f"but {1 / sampled.mean():.0f} Hz arrive."

@@ -179,11 +179,11 @@ def _windows(
     samples["time"] += shifts.repeat(list(map(len, times)))
     moved = shifts.repeat([len(one.events) for one in measured.values()])
     events = events.assign(onset=events["onset"] + moved, offset=events["offset"] + moved)
-    starts = list(map(window_starts, times))
+    steps = np.array(list(map(sampling_step, times)))
+    starts = list(map(window_starts, times, steps))
     whose = np.arange(len(starts)).repeat(list(map(len, starts)))
     start, shift = np.concatenate(starts), shifts[whose]
-    step = np.array(list(map(sampling_step, times)))[whose]
-    windows = features_at(samples, events, screen, start + shift, step)
+    windows = features_at(samples, events, screen, start + shift, steps[whose])
     windows.insert(0, "recording", np.array(list(measured))[whose])
     return windows.assign(start=start, end=start + WINDOW_S, ready=windows["ready"] - shift)
 

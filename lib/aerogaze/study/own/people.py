@@ -1,12 +1,12 @@
 """Who is who, so that nobody is on both sides of a split or counted twice."""
 
 import re
-import unicodedata
 from collections import defaultdict
+from functools import lru_cache
 
 import pandas as pd
 
-from aerogaze.recordings.cells import untypeset
+from aerogaze.recordings.cells import folded
 
 # What trackers call somebody whose name was never typed in.
 DEFAULT_NAME = re.compile(
@@ -14,14 +14,14 @@ DEFAULT_NAME = re.compile(
 )
 
 
+@lru_cache(4096)  # a file's trials share most of their names
 def identity(name: str) -> str:
     """What the spellings of one name share.
 
     >>> {identity(name) for name in ("P01", "p1", "P_01 ")}, identity("1.10") == identity("11.0")
     ({'p1'}, False)
     """
-    plain = unicodedata.normalize("NFKC", untypeset(name)).casefold()
-    plain = re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\d)", "", plain)
+    plain = re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\d)", "", folded(name))
     return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"^(\d+)\.0$", r"\1", plain))
 
 

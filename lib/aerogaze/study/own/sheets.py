@@ -1,14 +1,13 @@
 """Sheets typed by the experimenter. Each column is used, refused, or listed as unused."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from aerogaze.recordings import InputError
-from aerogaze.recordings.cells import NO, YES, key, untypeset
+from aerogaze.recordings.cells import NO, YES, folded, key
 from aerogaze.recordings.files import naming, texts_in
 from aerogaze.recordings.spans import SPANS, UNIT, in_seconds
 from aerogaze.recordings.tables import Table, find_table
@@ -163,7 +162,7 @@ def _spelled_as(cells: pd.Series, choices: Collection[str]) -> pd.Series:
     """Each cell as the choice that it equals, letter case and a full stop aside. The last wins."""
 
     def plain(text: str) -> str:
-        return unicodedata.normalize("NFKC", untypeset(text)).casefold().rstrip(".")
+        return folded(text).rstrip(".")
 
     known = {plain(choice): choice for choice in choices}
     spelled = cells.map({cell: known.get(plain(cell), np.nan) for cell in cells.unique()})
