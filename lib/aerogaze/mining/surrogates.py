@@ -20,29 +20,28 @@ def markov_surrogates(steps: pd.DataFrame, n_copies: int, rng: np.random.Generat
     for rows in np.split(order, np.flatnonzero(np.diff(recording[order])) + 1):
         # Where a sequence begins with the item that the last one ended on, that is one visit.
         visit = np.r_[True, (np.diff(codes[rows]) != 0) | (np.diff(sequence[rows]) == 0)]
-        copies[:, rows] = _shuffled(codes[rows][visit], n_copies, rng)[:, visit.cumsum() - 1]
+        walk = codes[rows][visit]
+        exits = walk[1:][walk[:-1].argsort(kind="stable")]
+        bounds = np.r_[0, np.bincount(walk[:-1], minlength=walk.max() + 1).cumsum()]
+        copies[:, rows] = _shuffled(walk, exits, bounds, n_copies, rng)[:, visit.cumsum() - 1]
     return np.asarray(items)[copies]
 
 
 @njit(cache=True)
-def _shuffled(walk: np.ndarray, n_copies: int, rng: np.random.Generator) -> np.ndarray:
+def _shuffled(
+    walk: np.ndarray, exits: np.ndarray, bounds: np.ndarray, n_copies: int, rng: np.random.Generator
+) -> np.ndarray:
     """Uniform draws from the walks with the same start and moves (Kandel et al. 1996).
 
-    Each item's exits can come in any order, provided that the last exits form a tree that leads
-    to the final item. Wilson's algorithm draws that tree.
+    Each item's `exits` lie between two `bounds`. They can come in any order, provided that the
+    last exits form a tree that leads to the final item. Wilson's algorithm draws that tree.
     """
-    n = walk.max() + 1
-    bounds = np.zeros(n + 1, np.int64)
-    for item in walk[:-1]:
-        bounds[item + 1 :] += 1
-    exits, filled = np.empty(len(walk) - 1, np.int64), bounds.copy()
-    for t in range(len(walk) - 1):
-        exits[filled[walk[t]]] = walk[t + 1]
-        filled[walk[t]] += 1
-    copies, last = np.empty((n_copies, len(walk)), np.int64), np.zeros(n, np.int64)
+    n = len(bounds) - 1
+    copies, last = np.empty((n_copies, len(walk)), np.int64), np.empty(n, np.int64)
+    joined = np.empty(n, np.bool_)
     for copy in copies:
-        joined = bounds[1:] == bounds[:-1]
-        joined[walk[-1]] = True
+        for item in range(n):
+            joined[item] = bounds[item + 1] == bounds[item] or item == walk[-1]
         for first in range(n):
             item = first
             while not joined[item]:

@@ -23,6 +23,8 @@ from aerogaze.study.run.sources import imported_modules, library_digest, own_mod
 
 FINDINGS = "10_findings"
 ALONE = (FINDINGS, "benchmarks")
+# The first two compile different kernels for the rest. Then the slowest, so that no core waits.
+EARLY = ("01", "07", "04", "09", "06", "05")
 KEPT = "Its report is as it was. The next run keeps the finished folds."
 _PUBLISHING = threading.Lock()  # notebooks share the folder in which changed files are kept
 
@@ -99,6 +101,7 @@ def main(argv: list[str] | None = None) -> int:
 
     # The findings read the others' results, and benchmarks need the machine to themselves.
     together = [n for n in dict.fromkeys(notebooks) if n.stem not in ALONE]
+    together.sort(key=lambda n: EARLY.index(n.stem[:2]) if n.stem[:2] in EARLY else len(EARLY))
     unavailable: dict[str, str] = {}
     for group in [together, *([n] for n in dict.fromkeys(notebooks) if n.stem in ALONE)]:
         if not _run_all(timed, group, unavailable):

@@ -93,8 +93,7 @@ class _Description(cloudpickle.Pickler):
         if isinstance(value, FunctionType | type | ModuleType):
             return self._definition(value)
         if isinstance(value, CodeType):
-            shape = value.co_argcount, value.co_kwonlyargcount, value.co_exceptiontable
-            return [value.co_code, value.co_consts, value.co_names, value.co_varnames, shape]
+            return ["code", _code_digest(value)]
         if isinstance(value, cached_property):
             return [value.func]
         if "__wrapped__" in getattr(value, "__dict__", ()) and is_installed(type(value).__module__):
@@ -229,6 +228,14 @@ def _members(owner: type | ModuleType) -> dict[str, Any]:
         for name, member in sorted(vars(owner).items())
         if isinstance(member, FunctionType) or not name.startswith(("__", "_abc"))
     }
+
+
+@cache
+def _code_digest(code: CodeType) -> str:
+    """Of what some code does, and not of where it stands."""
+    shape = code.co_argcount, code.co_kwonlyargcount, code.co_exceptiontable
+    parts = [code.co_code, code.co_consts, code.co_names, code.co_varnames, shape]
+    return _Description(parts, Fingerprints()).digest
 
 
 @cache

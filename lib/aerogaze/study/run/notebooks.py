@@ -23,13 +23,14 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
-from aerogaze.study.run.parallel import SHARING
+from aerogaze.study.run.parallel import COLLECT_AFTER, SHARING
 from aerogaze.study.run.publishing import termination_as_interrupt
 
 ROOM_FOR_TWO = 12 * 2**30  # bytes of memory, with which two notebooks may run at once
 
-# Jupyter interrupts a kernel as it shuts it down, and the kernel may log that as an error.
-QUIET_SHUTDOWN = [
+KERNEL_OPTIONS = [
+    f"--IPKernelApp.exec_lines=__import__('gc').set_threshold({COLLECT_AFTER})",
+    # Jupyter interrupts a kernel as it shuts it down, and the kernel may log that as an error.
     "--log-level=CRITICAL",
     "--IPKernelApp.exec_lines=__import__('logging').getLogger('asyncio').setLevel('CRITICAL')",
 ]
@@ -64,7 +65,7 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
             kernel_manager_class=Kernel,
             progress_bar={"desc": notebook.stem, "leave": False, "disable": None},
             stderr_file=sys.stderr,
-            extra_arguments=[*QUIET_SHUTDOWN],
+            extra_arguments=[*KERNEL_OPTIONS],
         )
     except (DeadKernelError, CancelledError, KeyboardInterrupt) as error:
         raise _interruption(nbformat.read(copy, 4)) from error

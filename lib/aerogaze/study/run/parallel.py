@@ -21,6 +21,7 @@ Jobs = Iterable[tuple[str, Callable[[], Any]]]
 
 MOST_LOCAL_WORKERS = 6  # a worker that trains a network holds about 1 GB
 IDLE_S = 300  # after this long without a job, a worker gives its memory back
+COLLECT_AFTER = 100_000  # objects: imports and tracing make many, and hardly any garbage
 SHARING = "AEROGAZE_SHARING"  # names a file that exists while two notebooks share the cores
 # So that sums round alike on every machine's workers.
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")}
@@ -81,7 +82,7 @@ _workers: dict[int, ProcessPoolExecutor] = defaultdict(_new_worker)
 
 def _prepare(parent: int) -> None:
     """Have this worker end when its parent does, even if that is killed outright."""
-    gc.set_threshold(100_000)  # imports and tracing make many objects, and hardly any garbage
+    gc.set_threshold(COLLECT_AFTER)
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):
