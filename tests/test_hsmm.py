@@ -167,6 +167,25 @@ def test_a_filter_takes_any_parts_and_forgets_an_impossible_one():
     assert_allclose(np.concatenate(found), model.filter(log_b), atol=1e-12)
 
 
+@pytest.mark.parametrize("wild", [-5e17, -1e300, 1e18])
+def test_a_step_that_is_absurd_in_every_state_alike_is_no_evidence(wild):
+    model, log_b = known(LogLikelihoods()), np.random.default_rng(0).normal(size=(90, 3))
+    log_b[:40, 1:], log_b[60] = -900, 0  # longer than state 0 can last, so the scaled pass fails
+    absurd = log_b.copy()
+    absurd[60] = wild
+    assert model.score(absurd) == pytest.approx(wild)
+    assert_allclose(model.predict_proba(absurd), model.predict_proba(log_b), atol=1e-9)
+    assert_allclose(Filter(model).update(absurd), model.filter(log_b), atol=1e-9)
+
+
+@pytest.mark.parametrize("wild", [-3.3e17, -1e30, -1e300])
+def test_a_path_through_an_absurd_step_still_has_a_likelihood(wild):
+    model, log_b = known(LogLikelihoods()), np.random.default_rng(0).normal(size=(90, 3))
+    log_b[:40, 1:] = wild
+    assert model.score(log_b) == pytest.approx(wild)
+    assert_allclose(model.filter(log_b).sum(1), 1)
+
+
 def test_a_path_that_underflows_from_both_ends_still_wins():
     fixed = Durations.from_table([[0] * 199 + [1]] * 2)
     model = HSMM([0.5, 0.5], 1 - np.eye(2), fixed, LogLikelihoods())

@@ -4,6 +4,7 @@ A wide number is a mantissa and a power of two, each a float; zero has the power
 logarithms, these add up with no exponential for each term. A table has the two on its first axis.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ class Forward:
         entering = _widened(tables.log(start[None]))[:, 0]
         ring = np.ones((2, len(start), self._ending.shape[2] // 2))
         ring[1] = 0.0 if begun else -np.inf
-        self._state, self._steps = (entering, ring, np.ones(len(start))), 0
+        self._state, self._steps, self._shared = (entering, ring, np.ones(len(start))), 0, 0.0
 
     def advance(
         self, log_b: Array, rows: Array, beliefs: Array | None = None, trace: Array | None = None
@@ -43,11 +44,13 @@ class Forward:
         (entering, ring, gain), n = map(np.copy, self._state), log_b.shape[1]
         beliefs = np.empty((0, n)) if beliefs is None else beliefs
         trace = np.empty((2, 0, n)) if trace is None else trace
-        model = self._into, self._ending, self._lasting, _widened(log_b)
+        relative, shared = _relative(log_b, rows)
+        model = self._into, self._ending, self._lasting, _widened(relative)
         total = _advance(*model, rows, self._steps, entering, ring, gain, beliefs, trace)
         if total > -np.inf:
             self._state, self._steps = (entering, ring, gain), self._steps + len(rows)
-        return total
+            self._shared += shared
+        return total + self._shared
 
 
 def counts(
@@ -55,11 +58,21 @@ def counts(
 ) -> tuple[float, Array, Array, Array]:
     """One sequence's log-likelihood, expected transitions and durations, and posterior [T, N]."""
     past, future = np.empty((2, 2, len(rows), len(start)))
+    used, rows = np.unique(rows, return_inverse=True)  # the table may hold many other sequences
+    log_b, shared = _relative(log_b[used], rows)
     total = Forward(start, a, log_p).advance(log_b, rows, trace=past)
     # The backward pass is a forward one in reversed time, where the censored segment comes first.
     reverse = Forward(np.ones_like(start), a.T, log_p, begun=True)
     reverse.advance(log_b, rows[::-1].copy(), trace=future)
-    return total, *_shares(tables.log(a), log_p, log_b, rows, past, future[:, ::-1], total)
+    found = _shares(tables.log(a), log_p, log_b, rows, past, future[:, ::-1], total)
+    return total + shared, *found
+
+
+def _relative(log_b: Array, rows: Array) -> tuple[Array, float]:
+    """Each row less its largest, which might swamp all else; and the sum of what was taken off."""
+    largest = reduce(np.maximum, log_b.T)
+    largest[largest == -np.inf] = 0
+    return log_b - largest[:, None], float(largest[rows].sum())
 
 
 def _dial(by_age: Array) -> Array:
@@ -70,9 +83,9 @@ def _dial(by_age: Array) -> Array:
 
 def _widened(logs: Array) -> Array:
     wide = np.empty((2, *logs.shape))
-    in_bits = logs * np.log2(np.e)
-    np.floor(in_bits, out=wide[1])
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
+        in_bits = logs * np.log2(np.e)
+        np.floor(in_bits, out=wide[1])
         np.exp2(np.fmax(in_bits - wide[1], 0), out=wide[0])
     return wide
 
