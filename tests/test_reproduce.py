@@ -100,12 +100,12 @@ def test_a_damaged_stamp_an_edited_module_or_an_edited_report_reruns(project, ca
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_leaves_no_worker_and_nothing_in_the_temporary_folder(project, stop):
-    busy = """import pathlib, time
+    busy = """import pathlib, time, numpy
 from aerogaze.study.run import PROFILES, Run
-def job(n):
+def job(n, values):
     pathlib.Path("busy").touch()
     time.sleep(100)
-Run(PROFILES["quick"], 0).map(job, [(1,), (2,)], "")"""
+Run(PROFILES["quick"], 0).map(job, [(n, numpy.ones(10**6)) for n in (1, 2)], "")"""
     write_notebook("01_a", WRITE.format(""), busy)
     (project / "tmp").mkdir()
     started = psutil.Popen(
@@ -124,6 +124,7 @@ Run(PROFILES["quick"], 0).map(job, [(1,), (2,)], "")"""
     assert not list((project / "tmp").rglob("result.txt"))
     if stop == signal.SIGTERM:
         assert b"Traceback" not in said
+        assert not list(project.rglob("*.npy"))
         assert not (project / "reports").exists()
 
 

@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
@@ -49,7 +49,8 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
     literal = str(copy).replace("{", "{{").replace("}", "}}")  # papermill formats its paths
     # The workers have the cores. A kernel's own threads would only spin while they wait for one.
     surroundings = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | os.environ
-    surroundings |= {"PATH": path, "AEROGAZE_CACHE": str(cache)}
+    scratch = TemporaryDirectory(ignore_cleanup_errors=True)  # a killed kernel cannot tidy up
+    surroundings |= {"PATH": path, "AEROGAZE_CACHE": str(cache), "TMPDIR": scratch.name}
 
     # papermill would change this process's own folder, which notebooks side by side share.
     class Kernel(AsyncKernelManager):
@@ -69,6 +70,8 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
         )
     except (DeadKernelError, CancelledError, KeyboardInterrupt) as error:
         raise _interruption(nbformat.read(copy, 4)) from error
+    finally:
+        scratch.cleanup()
     nbformat.write(_tidy(executed, parameters), copy)
 
 

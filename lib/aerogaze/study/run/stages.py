@@ -78,11 +78,10 @@ class Run:
 
     def _share_out(self, label: str, cluster: str | None, missing: Calls, results: dict) -> None:
         """Move each call from `missing` to `results`, as a worker finishes it."""
-        self.cache.mkdir(parents=True, exist_ok=True)
         # A failure ends the local workers, so those of a second try import every file afresh.
         for _ in range(2):
             try:
-                with TemporaryDirectory(dir=self.cache, ignore_cleanup_errors=True) as folder:
+                with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
                     sending = pack if cluster else partial(pack_beside, folder=Path(folder))
                     finished = in_parallel(_jobs(dict(missing), sending), cluster)
                     for key, entry in tqdm(finished, label, len(missing), leave=False, delay=3):
