@@ -227,9 +227,19 @@ class Network(SequenceClassifier):
 
         # Whole batches only, reshuffled each epoch: a last batch of one would upset batch norm.
         rows = tf.data.Dataset.from_tensor_slices((x, y)).shuffle(len(x), seed=self.seed)
-        return rows.batch(min(BATCH, len(x)), drop_remainder=True)
+        return _untuned(rows.batch(min(BATCH, len(x)), drop_remainder=True))
 
     def _whole(self, x: np.ndarray, y: np.ndarray) -> Any:
         import tensorflow as tf
 
-        return tf.data.Dataset.from_tensor_slices((x, y)).batch(2048)
+        return _untuned(tf.data.Dataset.from_tensor_slices((x, y)).batch(2048))
+
+
+def _untuned(batches: Any) -> Any:
+    """With no threads that tune or fetch ahead: each epoch would wait for them to wake and end."""
+    import tensorflow as tf
+
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.apply_default_optimizations = False
+    return batches.with_options(options)
