@@ -26,7 +26,7 @@ endif
 .NOTPARALLEL:
 .PHONY: reproduce test try-it lab site bench lint clean help
 
-reproduce: $(BASE) ## Run the study into reports/ (about 35 minutes; PROFILE=quick takes minutes)
+reproduce: $(BASE) ## Run the study into reports/ (about half an hour; PROFILE=quick takes minutes)
 ifneq ($(value STUDY),)
 	@$(BIN)/python -m aerogaze.study.cli run-study --profile $(PROFILE)
 else
