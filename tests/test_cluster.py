@@ -17,12 +17,12 @@ from aerogaze.study.run import Profile, Run
 from aerogaze.study.run.parallel import stop_workers
 
 TINY = Profile("tiny", controllers=6, minutes=10, folds=2)
+OPTIONS = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(n_workers=2, **options) as started:
+    with LocalCluster(n_workers=2, **OPTIONS) as started:
         yield started
 
 
@@ -38,6 +38,15 @@ def test_a_cluster_gives_the_local_results(cluster, tmp_path, monkeypatch):
     remote, process = study("remote")
     assert process in [nanny.pid for nanny in cluster.workers.values()]
     pd.testing.assert_frame_equal(remote, local, check_exact=True)
+
+
+@pytest.mark.parametrize("at_first", [0, 1])
+def test_a_cluster_with_one_worker_or_none_yet_still_runs_the_jobs(tmp_path, monkeypatch, at_first):
+    with LocalCluster(n_workers=at_first, **OPTIONS) as small:
+        monkeypatch.setenv("AEROGAZE_CLUSTER", small.scheduler_address)
+        small.scale(1)
+        (process,) = Run(TINY, 1, tmp_path).map(os.getpid, [()], "Processes")
+        assert process in [nanny.pid for nanny in small.workers.values()]
 
 
 def test_a_worker_that_dies_loses_nothing(cluster, tmp_path, monkeypatch):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import joblib
@@ -95,13 +96,21 @@ def _prepare(parent: int) -> None:
 
 
 def _on_cluster(jobs: Jobs, address: str) -> Iterator[tuple[str, Any]]:
-    from dask.distributed import Client
+    """Every job goes to the cluster, however few workers it has at the moment."""
+    from dask.distributed import Client, as_completed
 
-    # The data travels inside the task. As an argument, joblib would scatter it to one Dask
-    # worker, and it would be lost with that worker.
-    tasks = (joblib.delayed(partial(_on_one_thread, name, job))() for name, job in jobs)
-    with Client(address), joblib.parallel_config("dask", n_jobs=-1):
-        yield from joblib.Parallel(return_as="generator_unordered", batch_size=1)(tasks)
+    waiting = iter(jobs)
+    with Client(address) as client:
+        running = as_completed(loop=client.loop)
+        while True:
+            # Each job carries its data, so only a few more are sent than can run at once.
+            threads = sum(client.nthreads().values())
+            room = max(0, 2 * threads + 1 - running.count())
+            for name, job in islice(waiting, room):
+                running.add(client.submit(partial(_on_one_thread, name, job), pure=False))
+            if running.is_empty():
+                return
+            yield next(running).result()
 
 
 def _on_one_thread(name: str, job: Callable[[], Any]) -> tuple[str, Any]:
