@@ -53,7 +53,7 @@ bench: $(DEV) ## Time every feature beside its peers, into reports/ (about 15 mi
 lint: $(DEV) ## Check style and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy lib
+	$(BIN)/mypy
 
 clean: ## Remove build/ and the cache; keep reports/, downloads and .venv
 	rm -rf build data/derived

@@ -3,15 +3,22 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
 
-from aerogaze.classifiers import make_classifier
+from aerogaze.classifiers import Classifier, make_classifier
 from aerogaze.datasets.gear import load_gear, recording_from
 from aerogaze.evaluation import pick, select
 from aerogaze.evaluation.folds import final_fold, overlaps
-from aerogaze.gaze import FEATURES, label_windows, make_sequences, measure
+from aerogaze.gaze import FEATURES, Sequences, label_windows, make_sequences, measure
 from aerogaze.study import forgetting
-from aerogaze.study.forgetting.auditing import _designed, shift_onsets
-from aerogaze.study.radar import radar_windows, recut
+from aerogaze.study.forgetting.auditing import _sampled, shift_onsets
+from aerogaze.study.forgetting.comparison import with_seed
+from aerogaze.study.forgetting.history import outcome_history
+from aerogaze.study.radar import forgetting_onsets, radar_windows, recut
 from aerogaze.study.run import Profile, Run
 
 
@@ -45,12 +52,15 @@ def test_a_miss_is_known_only_once_its_window_is_over(horizon, first_to_know):
     [("onset", [40]), ("touches", [40, 44]), ("anywhere", [40, 44, 48, 52, 56, 60, 64])],
 )
 def test_each_label_rule_on_an_event_from_42_to_47_s(rule, last_windows):
-    index = _designed(noise_windows(1, 30), {"0": [42]}, rule, "overlapping", "undersampled").index
+    onsets = pd.DataFrame({"recording": ["0"], "onset": [42]})
+    index = forgetting.label_sequences(noise_windows(1, 30), onsets, rule).index
     assert (index.loc[index["label"], "start"] + 20).tolist() == last_windows
 
 
 def test_disjoint_sequences_share_nothing_and_copies_even_the_classes():
-    index = _designed(noise_windows(1, 90), {"0": [50]}, "onset", "disjoint", "oversampled").index
+    onsets = pd.DataFrame({"recording": ["0"], "onset": [50]})
+    data = forgetting.label_sequences(noise_windows(1, 90), onsets, "onset")
+    index = _sampled(data, "disjoint", "oversampled").index
     assert index["label"].mean() == 0.5
     distinct = index.drop_duplicates("start")
     assert (distinct["start"].to_numpy()[1:] >= distinct["end"].to_numpy()[:-1]).all()
@@ -62,7 +72,7 @@ def test_the_audit_removes_a_real_signal_and_finds_the_leak(run):
     for name, own in windows.groupby("recording"):
         times = onsets.loc[onsets["recording"] == name, "onset"]
         windows.loc[own.index, "pupil_mean"] += 9 * label_windows(own, times)
-    assert sum(map(len, shift_onsets(windows, onsets, 0).values())) == 150
+    assert len(shift_onsets(windows, onsets, 0)) == 150
     found = forgetting.audit(run, windows, onsets)
     assert len(found) == 30
     assert select(found, protocol="by_person")["value"].between(0.42, 0.58).all()
@@ -136,3 +146,89 @@ def test_the_whole_pipeline_tells_gears_tasks_apart(shared, run):
     models = {"logistic": make_classifier("logistic")}
     found = forgetting.cross_validate(run, make_sequences(windows), models).predictions
     assert pick(forgetting.score_table(found), metric="accuracy").value > 0.85
+
+
+def test_a_seed_reaches_a_random_state_at_any_depth():
+    forest = with_seed(Classifier(make_pipeline(RandomForestClassifier(random_state=0))), 7)
+    assert (forest.seed, forest.estimator[0].random_state) == (7, 7)
+    assert with_seed(make_classifier("boosting"), 7).estimator.random_state == 7
+    assert with_seed(make_classifier("cnn"), 7).estimator.seed == 7
+
+
+def test_as_published_trains_untuned_on_everybody_else_and_scores_the_folds_asked_for(run):
+    data = make_sequences(noise_windows(10, 40).assign(label=np.arange(400) % 3 == 0))
+    model = make_classifier("logistic")
+    found = forgetting.cross_validate(run, data, {"m": model}, scored_folds=1, as_published=True)
+    test = data.index["person"].isin(found.predictions["person"])
+    assert data.index["person"][test].nunique() == 2
+    model.fit(data.values[~test], data.index["label"][~test].to_numpy())
+    np.testing.assert_allclose(found.predictions["score"], model.balanced_proba(data.values[test]))
+
+
+def test_shorter_lapses_cluster_the_forgetting_less(run):
+    run = Here(Profile("test", controllers=4, minutes=20), 1, run.cache)
+
+    def share_soon_after_another(lapse_s):
+        onsets = forgetting_onsets(run, lapse_s=lapse_s)
+        return (onsets.groupby("person")["onset"].diff() < 30).mean()
+
+    assert share_soon_after_another(180) > share_soon_after_another(5) + 0.15
+
+
+def test_history_worked_by_hand():
+    index = pd.DataFrame({"recording": "r", "end": [0, 4, 8, 12], "label": [False, True] * 2})
+    history = np.expm1(outcome_history(index, delay=0))
+    np.testing.assert_allclose(history["positives_inf"], [0, 0, 1, 1])
+    np.testing.assert_allclose(history["negatives_1"], [0, 1, 0.5, 1.25])
+    np.testing.assert_allclose(history["since_positive"], [0, 4, 4, 8])
+    late = np.expm1(outcome_history(index, delay=5))
+    np.testing.assert_allclose(late["positives_inf"], [0, 0, 0, 1])
+
+
+@given(st.lists(st.tuples(st.integers(0, 20), st.booleans()), min_size=1), st.integers(0, 6))
+def test_no_label_reaches_a_row_before_it_is_known(rows, delay):
+    index = pd.DataFrame(rows, columns=["end", "label"]).assign(recording="r")
+    now = index["end"].iloc[0]
+    unknown = (index["end"] >= now) | (index["end"] + delay > now)
+    changed = index.assign(label=index["label"] ^ unknown)
+    before, after = (outcome_history(table, delay).iloc[0] for table in (index, changed))
+    pd.testing.assert_series_equal(before, after)
+    assert np.expm1(before["positives_inf"]) == pytest.approx(index["label"][~unknown].sum())
+
+
+def drifting_study(signal):
+    """Lapses grow commoner with time. One feature is a clock, and one may hold a real signal."""
+    rng = np.random.default_rng(0)
+    person, trial = np.divmod(np.arange(30 * 40), 40)
+    label = rng.random(trial.size) < expit((trial - 20) / 10 + rng.normal(size=30)[person])
+    values = rng.normal(size=(trial.size, 1, 20))
+    values[:, 0, 0] += trial / 5
+    values[:, 0, 1] += signal * label
+    index = pd.DataFrame({"person": person, "recording": person, "trial": trial, "label": label})
+    return Sequences(values, index, tuple(map(str, range(20))))
+
+
+@pytest.mark.parametrize(("signal", "least", "most"), [(0, -0.01, 0.01), (1, 0.04, 0.15)])
+def test_gaze_adds_a_planted_signal_and_nothing_as_a_clock(run, signal, least, most):
+    model = make_classifier("logistic")
+    found = forgetting.gaze_beyond_history(run, drifting_study(signal), model, 0, "trial")
+    table = forgetting.seed_table(found, [("time_history_and_gaze", "time_and_history")])
+    assert pick(table, model="gaze", metric="auc", seed="all").low > 0.6
+    assert least < pick(table, "time_and_history", metric="auc", seed="all").value < most
+
+
+def test_a_tested_persons_last_label_moves_no_prediction_of_their_fold(run):
+    data, model = drifting_study(1), make_classifier("logistic")
+    before = forgetting.gaze_beyond_history(run, data, model, 0, "trial").query("fold == 0")
+    data.index.loc[before.index[before["trial"] == 39].unique(), "label"] ^= True
+    after = forgetting.gaze_beyond_history(run, data, model, 0, "trial").query("fold == 0")
+    np.testing.assert_array_equal(before["score"], after["score"])
+
+
+def test_the_control_says_what_it_lacks(run):
+    data, model = drifting_study(0), make_classifier("logistic")
+    with pytest.raises(ValueError, match="end"):
+        forgetting.gaze_beyond_history(run, data, model, 0)
+    three = Sequences(data.values[:120], data.index[:120], data.features)
+    with pytest.raises(ValueError, match="3 people to learn from"):
+        forgetting.gaze_beyond_history(run, three, model, 0, "trial")

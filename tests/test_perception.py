@@ -4,17 +4,39 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import precision_recall_fscore_support
+from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 
 from aerogaze import gaze
 from aerogaze.datasets import cockpit
 from aerogaze.study import perception, perception_scores, scanning
-from aerogaze.study.perception import FITTINGS, MODELS, OBSERVATIONS, STATES, Method, controls
+from aerogaze.study.perception import (
+    FITTINGS,
+    MODELS,
+    OBSERVATIONS,
+    STATES,
+    Method,
+    controls,
+    validation,
+)
 from aerogaze.study.run import PROFILES, Run
+
+
+class Here(Run):
+    def map(self, function, jobs, label, local=False):
+        return [function(*job) for job in jobs]
+
+
+def hold_out(dwells, tested, method, seed, stays=(None,)):
+    """The answers and the recogniser of `cross_validate`, with one given fold in place of all."""
+    run = Here(replace(PROFILES["quick"], folds=1), seed)
+    with patch.object(validation, "person_folds", return_value=[(None, tested)]):
+        answers, recognisers = perception.cross_validate(run, dwells, [method], stays)
+    return answers, next(iter(recognisers.values()))[0]
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +102,7 @@ def test_neither_a_held_out_pilot_nor_the_truth_changes_what_is_fitted(dwells, c
     method, tested = Method(*choice, n_iter=3, restarts=2), ["cadet 02"]
 
     def fitted(table):
-        return fitted_numbers(perception.hold_out(table, tested, method, seed=0)[1])
+        return fitted_numbers(hold_out(table, tested, method, seed=0, stays=(None, 20))[1])
 
     def scrambled(person):
         table, own = dwells.drop(columns=["true_state", "true_area"]), dwells["person"] == person
@@ -97,11 +119,28 @@ def test_neither_a_held_out_pilot_nor_the_truth_changes_what_is_fitted(dwells, c
 @pytest.mark.parametrize("observations", ["pooled", "areas"])
 def test_pomegranates_hmm_decodes_a_held_out_pilot_as_ours_does(dwells, observations):
     method, tested = Method("hmm", observations, "guided", n_iter=3), [dwells["person"].iloc[0]]
-    ours, _ = perception.hold_out(dwells, tested, method, 0)
+    test = dwells["person"].isin(tested)
+    ours = perception.fit_perception(dwells[~test], method)
     # pomegranate loads torch, so it gets a process of its own.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        job = pool.submit(perception.hold_out, dwells, tested, method._replace(pomegranate=True), 0)
-        pd.testing.assert_frame_equal(job.result()[0], ours)
+        job = pool.submit(replace(ours, pomegranate=True).answer, dwells[test])
+        pd.testing.assert_frame_equal(job.result(), ours.answer(dwells[test]))
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("observations", ["plain_per_leg", "pooled"])
+@pytest.mark.parametrize("fitting", FITTINGS)
+def test_a_held_duration_is_not_learned(dwells, model, observations, fitting):
+    method = Method(model, observations, fitting, n_iter=4, restarts=1, stay=20)
+    means = perception.fit_perception(dwells, method).model.durations.means
+    np.testing.assert_allclose(means, 20, rtol=0.01)
+
+
+def test_the_training_labels_choose_between_a_sound_duration_and_an_absurd_one(other):
+    method = Method("hmm", "pooled", "guided", n_iter=12)
+    for stays in ((1.5, 40), (40, 1.5)):
+        _, chosen = hold_out(other, ["cadet 01"], method, 0, stays)
+        np.testing.assert_allclose(chosen.model.durations.means, 40, rtol=0.01)
 
 
 def test_states_without_labels_are_numbered(dwells):
@@ -190,17 +229,19 @@ def test_a_sweep_scores_each_cadets_own_dwells_against_the_truth():
     known = perception.with_labels(
         two, flights[1].reports.assign(recording="cadet 02"), cockpit.TASKS
     )
-    decoded = perception.hold_out(
-        pd.concat([one, known], ignore_index=True), ["cadet 01"], methods["mine"], 3
+    decoded = hold_out(
+        pd.concat([one, known], ignore_index=True),
+        ["cadet 01"],
+        methods["mine"],
+        3,
+        validation.STAYS,
     )[0]
     assert found["fitted", "mine", "cadet 01"] == (decoded["state"] == one["state"]).mean()
 
 
 def test_pooling_finds_the_states_of_new_people_where_free_tables_do_not(other):
     methods = [Method("hsmm", seen, "guided", restarts=1) for seen in ("pooled", "areas")]
-    held_out = pd.concat(
-        perception.hold_out(other, ["cadet 01", "cadet 02"], m, 0)[0] for m in methods
-    )
+    held_out = pd.concat(hold_out(other, ["cadet 01", "cadet 02"], m, 0)[0] for m in methods)
     held_out = held_out.reset_index(drop=True)
     scores = perception_scores.person_scores(held_out, "true_state").groupby("observations").mean()
     assert scores.loc["pooled", "accuracy"] > scores.loc["areas", "accuracy"] + 0.15
@@ -247,9 +288,7 @@ def test_a_state_keeps_its_meaning_across_legs(other):
 def test_scores_agree_with_scikit_learn(dwells):
     tested = ["cadet 01", "cadet 02"]
     methods = [Method(model, "areas", "guided", n_iter=2) for model in MODELS]
-    held_out = pd.concat(
-        [perception.hold_out(dwells, tested, m, 0)[0] for m in methods], ignore_index=True
-    )
+    held_out = pd.concat([hold_out(dwells, tested, m, 0)[0] for m in methods], ignore_index=True)
     table = perception_scores.state_table(held_out, "true_state", seed=0)
     own = held_out.query("model == 'hsmm'")
     expected = precision_recall_fscore_support(own["true_state"], own["state"], labels=STATES)
@@ -264,3 +303,8 @@ def test_scores_agree_with_scikit_learn(dwells):
     means = right.groupby([held_out["model"], held_out["person"]]).mean()
     gain = perception_scores.pick(summary, "hmm", model="hsmm", metric="accuracy")
     assert gain.value == pytest.approx((means["hsmm"] - means["hmm"]).mean())
+    kappas = [
+        cohen_kappa_score(one["state"], one["true_state"]) for _, one in own.groupby("person")
+    ]
+    kappa = perception_scores.pick(summary, model="hsmm", metric="kappa")
+    assert kappa.value == pytest.approx(np.mean(kappas))

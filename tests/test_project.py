@@ -2,12 +2,8 @@ import re
 from pathlib import Path
 
 import nbformat
-import numpy as np
-import pandas as pd
 import pytest
 
-from aerogaze.evaluation import Estimate
-from aerogaze.study.findings import NOT_RUN, Evidence, Results, headlines, three_findings
 from aerogaze.study.run.sources import imported_modules, library_sources
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -37,14 +33,6 @@ def test_packages_and_rooms_import_only_what_the_architecture_allows():
             if room(module) == "study.run":
                 imported -= {"report"}  # `begin` opens a notebook's page
             assert imported <= (allowed[room(module)] or imported) | {room(module)}, module
-
-
-@pytest.mark.parametrize("readme", ["README.md", "reports/README.md"])
-def test_the_headline_figures_are_the_saved_results(readme, reports):
-    for part in (headlines, three_findings):
-        expected = part(Results(reports / "results"))
-        assert "not run" not in expected
-        assert expected in (ROOT / readme).read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/features.md", "docs/hsmm.md"])
@@ -86,43 +74,3 @@ def test_a_report_is_its_notebook_run_in_full_and_fit_to_read(name, reports):
 
 def test_the_reports_stay_small(reports):
     assert sum(path.stat().st_size for path in reports.rglob("*")) < 20e6
-
-
-CLEAR = Estimate(0.2, 0.1, 0.3)
-
-
-@pytest.mark.parametrize(
-    ("evidence", "verdict"),
-    [
-        (Evidence(CLEAR, [0.1, 0.3], Estimate(0.05, 0, 0.1)), "**Supported**"),
-        (Evidence(CLEAR), "**Supported** in one sample"),
-        (Evidence(CLEAR, [-0.1, 0.5]), "**Not shown**"),
-        (Evidence(CLEAR, [0.1, 0.3], Estimate(0.15, 0, 0.3)), "**Not shown**"),
-        (Evidence(Estimate(0.2, -0.1, 0.3), [0.1, 0.3]), "**Not shown**"),
-        (Evidence(CLEAR, [0.1, 0.3], over=1), "**Contradicted**"),
-        (Evidence(NOT_RUN), "not run"),
-    ],
-)
-def test_a_verdict_needs_its_interval_every_seed_and_its_control(evidence, verdict):
-    assert evidence.verdict() == verdict
-
-
-def test_each_link_of_the_findings_leads_to_a_section(reports):
-    links = re.findall(
-        r"\]\((\d\d_\w+\.ipynb)#([^)]*)\)", (reports / "10_findings.ipynb").read_text("utf-8")
-    )
-    assert len(links) > 15
-    for name, anchor in links:
-        prose = "\n".join(cell.source for cell in nbformat.read(reports / name, 4).cells)
-        assert anchor in [h.replace(" ", "-") for h in re.findall(r"^#+ (.*)", prose, re.M)]
-
-
-def test_a_result_is_found_once_or_not_at_all(tmp_path):
-    rows = {"model": list("aab"), "against": ["", "b", ""], "value": [1, 2, 3], "low": 0, "high": 4}
-    pd.DataFrame(rows).to_csv(tmp_path / "04_x.csv", index=False)
-    results = Results(tmp_path)
-    assert results.get("04", model="a") == (1, 0, 4)
-    assert results.get("04", model="a", against="b").value == 2
-    assert np.isnan([results.get("04", model="c").value, results.get("06", model="a").value]).all()
-    with pytest.raises(ValueError, match="2 rows"):
-        results.get("04")

@@ -1,13 +1,12 @@
-"""The real flights and glances: loading them, and what is asked of them."""
+"""The real flights: loading them, and what is asked of them."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
-from aerogaze.datasets import flights, hundred_car
+from aerogaze.datasets import cockpit, flights
 from aerogaze.study.perception import Method, controls, real
 from aerogaze.study.run import PROFILES, Run
 
@@ -15,13 +14,6 @@ from aerogaze.study.run import PROFILES, Run
 @pytest.fixture
 def run(tmp_path):
     return Run(PROFILES["quick"], seed=0, cache=tmp_path)
-
-
-def test_the_glances_have_their_published_size(shared, monkeypatch):
-    monkeypatch.setenv("AEROGAZE_MIRROR", str(shared / "datasets"))
-    table = hundred_car.load_glances()
-    assert (len(table), table["epoch"].nunique(), table["area"].nunique()) == (8848, 786, 14)
-    assert table["person"].dropna().str.fullmatch(r"driver \d\d").all()
 
 
 def test_the_flights_join_into_their_unbroken_parts(shared, monkeypatch):
@@ -37,29 +29,6 @@ def test_the_flights_join_into_their_unbroken_parts(shared, monkeypatch):
     last = looks[(looks["person"] == "person 03") & (looks["mode"] == "AP")]
     assert len(files) > 10
     np.testing.assert_allclose(last["offset"], expected.cumsum())
-
-
-def test_edges_and_lost_video_cut_glances():
-    areas = ["road", "mirror", None, "road", "mirror", "road", "road"]
-    table = pd.DataFrame({"epoch": [1, 1, 1, 1, 1, 2, 3], "area": areas, "frames": range(1, 8)})
-    dwells = hundred_car.as_dwells(table.assign(person=[*"aaaaab", None]))
-    assert pd.factorize(dwells["recording"])[0].tolist() == [0, 0, 1, 1, 2]
-    np.testing.assert_allclose(dwells["offset"], [0.1, 0.3, 0.4, 0.9, 0.6])
-
-
-def test_geometric_lengths_are_scored_as_worked_by_hand(run):
-    # Each has a first dwell, ten whole ones, and a censored last.
-    seconds = {"a": [9, *[0.1, 0.3] * 5, 0.4], "b": [9, *[0.2] * 10, 0.1]}
-    dwells = pd.DataFrame(seconds).melt(var_name="person", value_name="duration")
-    found = real.length_likelihoods(
-        run, dwells.assign(recording=dwells["person"], area="A"), ["geometric"]
-    )
-    ends_after_a, ends_after_b = stats.geom(10 / 23), stats.geom(10 / 20)
-    expected = [
-        (5 * ends_after_b.logpmf([1, 3]).sum() + ends_after_b.logsf(3)) / 11,
-        10 * ends_after_a.logpmf(2) / 11,
-    ]
-    np.testing.assert_allclose(found["log_likelihood"].sort_index(), expected)
 
 
 def test_transitions_tell_apart_two_legs_with_the_same_shares(run):
@@ -86,3 +55,25 @@ def test_the_choice_of_a_model_never_sees_the_tested_people(run):
     after = real.choose_and_test(run, dwells, candidates).query("fold == 0")
     pd.testing.assert_frame_equal(after[1:], before[1:])
     assert after["log_likelihood"].iloc[0] < before["log_likelihood"].iloc[0]
+
+
+@pytest.mark.parametrize("has_states", [True, False])
+def test_hidden_states_beat_none_only_where_they_were_planted(has_states):
+    knobs = cockpit.Perception(contrast=2 * has_states)
+    flown = [cockpit.plan_flight(pilot, 3, 0, knobs) for pilot in range(6)]
+    dwells = pd.concat(f.true_dwells.assign(person=f.pilot, recording=f.pilot) for f in flown)
+    dwells = dwells.reset_index(drop=True)
+    with_states, without = (
+        real.held_out_likelihoods(dwells, ["cadet 01", "cadet 02"], Method(model, restarts=1), 0)
+        for model in ("hmm", "no_states")
+    )
+    gain = (with_states - without).mean()
+    assert gain > 0.03 if has_states else abs(gain) < 0.01
+
+
+def test_with_no_states_the_likelihood_is_that_of_the_smoothed_shares():
+    dwells = pd.DataFrame({"area": list("AAAB" + "AB"), "person": list("ppppqq")})
+    dwells["recording"] = dwells["person"]
+    found = real.held_out_likelihoods(dwells, ["q"], Method("no_states", "plain"), 0)
+    # Each of two identical states holds half of the counts, and adds a half to each.
+    assert found["q"] == pytest.approx(np.log([2 / 3, 1 / 3]).mean())

@@ -10,7 +10,8 @@ import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from aerogaze.study.reproduce import copy_headlines, main
+from aerogaze.study.findings import Results
+from aerogaze.study.reproduce import copy_findings, main
 
 PARAMETERS = 'PROFILE = "quick"\nSEED = 1\nOUTPUT = "build/lab"'
 WRITE = "import pathlib\npathlib.Path(OUTPUT, 'result.txt').write_text(PROFILE + {!r});"
@@ -139,8 +140,41 @@ def test_without_public_data_the_rest_runs_and_the_end_says_what_did_not(project
     assert "AEROGAZE_MIRROR" in ending
 
 
-def test_headlines_replace_only_the_marked_part(tmp_path):
-    (tmp_path / "from").write_text(r"x <!-- headlines -->new \1<!-- /headlines --> y")
-    (tmp_path / "to").write_text("a <!-- headlines -->old<!-- /headlines --> b")
-    copy_headlines(tmp_path / "from", tmp_path / "to")
-    assert (tmp_path / "to").read_text() == r"a <!-- headlines -->new \1<!-- /headlines --> b"
+def test_the_findings_replace_only_the_marked_part(tmp_path):
+    (tmp_path / "from").write_text(r"x <!-- findings -->new \1<!-- /findings --> y")
+    (tmp_path / "to").write_text("a <!-- findings -->old<!-- /findings --> b")
+    copy_findings(tmp_path / "from", tmp_path / "to")
+    assert (tmp_path / "to").read_text() == r"a <!-- findings -->new \1<!-- /findings --> b"
+
+
+OPENING = "from aerogaze.study import begin\nrun, page = begin({!r}, PROFILE, SEED, OUTPUT)"
+
+
+def test_a_run_ends_by_comparing_its_findings_with_those_that_it_replaced(project, capsys):
+    def run(value, verdict):
+        write_notebook(
+            "10_findings",
+            OPENING.format("10_findings"),
+            f"page.record({value}, dataset='', metric='headline', finding='The score')",
+            f"page.record(0, dataset='', metric='claim', finding='It wins', verdict={verdict!r})",
+            "page.finish('')",
+        )
+        assert main(["--profile", "quick"]) == 0
+        return capsys.readouterr().out
+
+    assert "replaced" not in run(0.75, "Supported")
+    said = run(0.752, "Not shown")
+    assert "0.002, within the tolerance of 0.02: The score went from 0.750 to 0.752" in said
+    assert said.endswith('It wins: was "Supported", is "Not shown".\n')
+
+
+def test_a_renamed_copy_of_a_notebook_writes_results_of_its_own(project):
+    for name, value in {"04_forgetting": 0.57, "04_mine": 0.99}.items():
+        recording = f"page.record({value}, dataset='', metric='accuracy')"
+        write_notebook(name, OPENING.format("04_forgetting"), recording, "page.finish('')")
+    assert main([]) == 0
+    results = Results(project / "reports/results")
+    assert results.get("04_forgetting").value == 0.57
+    assert results.get("04_mine").value == 0.99
+    with pytest.raises(ValueError, match="04_forgetting and 04_mine"):
+        results.get("04")

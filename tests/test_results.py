@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from aerogaze.evaluation import PersonMean, pick, result_table, select
+from aerogaze.evaluation import PersonMean, intervals, pick, result_table, select, table_over_seeds
 from aerogaze.study.forgetting import (
     estimate,
     lead_table,
     longer_training,
-    protocol_gain,
     score_table,
+    seed_table,
     usual_answer,
 )
 
@@ -65,9 +66,40 @@ def test_a_protocols_gain_is_paired_within_one_model():
     rows = predictions(
         ("other", "shuffled", 0.0), ("m", "shuffled", PERFECT), ("m", "blocked", FAIR)
     )
-    gain = protocol_gain(rows, "m", "shuffled", "blocked")
-    assert gain["accuracy"] == pytest.approx((4 / 15, -1, 1))
-    assert gain["auc_within_person"] == pytest.approx((1 / 8, -1, 1))
+    table = seed_table(rows.assign(seed=1), [("shuffled", "blocked")], across="protocol")
+    gains = select(table, "blocked", seed="all")
+    assert pick(gains, "blocked", metric="accuracy") == pytest.approx((4 / 15, -1, 1))
+    assert pick(gains, "blocked", metric="auc_within_person") == pytest.approx((1 / 8, -1, 1))
+
+
+def mean_over_seeds(scores, same_people):
+    """Of scores [seed, person]."""
+    rows = pd.DataFrame(scores).stack().rename_axis(["seed", "person"]).reset_index(name="score")
+    table = table_over_seeds(
+        rows,
+        lambda own: {("m",): PersonMean(own.groupby("person")["score"].mean())},
+        ["model"],
+        same_people=same_people,
+    )
+    return pick(table, seed="all")
+
+
+def test_if_only_the_seeds_differ_the_interval_is_their_t_interval():
+    by_seed = [0.4, -7.6, -1.8]
+    found = mean_over_seeds(np.repeat(by_seed, 40).reshape(3, 40), same_people=True)
+    assert found[1:] == pytest.approx(stats.ttest_1samp(by_seed, 0).confidence_interval())
+
+
+@pytest.mark.parametrize("same_people", [True, False])
+def test_an_interval_covers_the_luck_of_training(same_people, monkeypatch):
+    monkeypatch.setattr(intervals, "RESAMPLES", 200)
+    rng, missed = np.random.default_rng(0), []
+    for _ in range(200):
+        people = rng.normal(size=(1 if same_people else 3, 20))
+        found = mean_over_seeds(people + rng.normal(0, 0.4, (3, 1)), same_people)
+        missed.append(not found.low < 0 < found.high)
+    # Over people alone, the intervals would miss about 15% of the time, or 30% with fresh cohorts.
+    assert 0.01 < np.mean(missed) < 0.1
 
 
 def test_other_people_cannot_be_paired():

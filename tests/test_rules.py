@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aerogaze.evaluation import select
 from aerogaze.mining.rules import count_against_chance, mine_rules
 from aerogaze.mining.surrogates import markov_surrogates
 from aerogaze.study import scanning
@@ -102,3 +103,15 @@ def test_stretches_are_whole_and_stay_within_a_leg_and_a_recording():
     assert bounds == [(0, 30), (30, 30), (70, 30), (120, 30)]
     nothing = scanning.mine_legs(scanning.stretches(dwells[:20]))
     assert scanning.held_out_lift(nothing, steps).empty
+
+
+def test_the_lift_of_scans_is_kept_apart_from_that_of_alternations():
+    counts = pd.DataFrame(
+        {"pattern": map(tuple, ["ABABAB", "ABCABCA", "AB?BAB", "ABC"]), "seen": [40, 9, 30, 20]}
+    ).assign(expected=10.0, source="real", seed=1)
+    counts["kind"] = [scanning.kind_of_pattern(pattern, "?") for pattern in counts["pattern"]]
+    table = scanning.lift_table(pd.concat(counts.assign(person=p) for p in "pq"), seed=0)
+    long = select(table, length="6+", seed="all").set_index("metric")["value"]
+    assert long.to_dict() == pytest.approx(
+        {"lift": 79 / 30, "lift_two_areas": 4, "lift_three_areas": 0.9, "lift_catch_all": 3}
+    )

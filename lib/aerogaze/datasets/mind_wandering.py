@@ -35,16 +35,17 @@ def load_mind_wandering() -> tuple[np.ndarray, pd.DataFrame, tuple[str, ...]]:
     """The 960 probes, as the values, index and features of a `gaze.Sequences`.
 
     The values are [probe, 5 s window, feature], with the time-independent features last. `label` is
-    true where the person said that their mind had wandered.
+    true where the person said that their mind had wandered, and `trial` counts their probes from 1.
     """
     return probes_from(list(map(pd.read_csv, fetch_all(SOURCE))))
 
 
 def load_eye_measures() -> pd.DataFrame:
-    """Six measures of the 25 s before each probe, its `person`, and whether they had `lapsed`."""
+    """Six measures of the 25 s before each probe, with its `person`, `trial` and `lapsed`."""
     whole = pd.read_csv(fetch_all(SOURCE)[-1])
     measures = {
         "person": pd.factorize(whole["Participant"])[0],
+        "trial": _trials(whole),
         "lapsed": whole["MW"],
         "fixation_count": whole["NumFix"],
         "fixation_mean": whole["AvgFixDur"].replace(0, np.nan) / 1000,  # 0 stands for none
@@ -54,6 +55,11 @@ def load_eye_measures() -> pd.DataFrame:
         "saccade_length_mean": whole["AvgSacAmp"].replace(0, np.nan),
     }
     return pd.DataFrame(measures)
+
+
+def _trials(summary: pd.DataFrame) -> pd.Series:
+    """The source gives no times. The order of a person's rows is taken to be that of the probes."""
+    return summary.groupby("Participant").cumcount() + 1
 
 
 def probes_from(summaries: list[pd.DataFrame]) -> tuple[np.ndarray, pd.DataFrame, tuple[str, ...]]:
@@ -87,5 +93,6 @@ def probes_from(summaries: list[pd.DataFrame]) -> tuple[np.ndarray, pd.DataFrame
     independent = whole[list(TIME_INDEPENDENT)].to_numpy()[:, None].repeat(len(summaries), axis=1)
     values = np.dstack([*related.values(), independent]).astype(np.float32)
     person = [f"P{number + 1:02d}" for number in pd.factorize(whole["Participant"])[0]]
-    index = pd.DataFrame({"person": person, "label": whole["MW"] == 1})
+    index = pd.DataFrame({"person": person, "recording": person, "label": whole["MW"] == 1})
+    index["trial"] = _trials(whole)
     return values, index, (*related, *TIME_INDEPENDENT)

@@ -48,12 +48,14 @@ def simulate_radar(
     seed: int = 0,
     scenario: str = "steady",
     traits: Mapping[str, Trait] = TRAITS,
+    lapse_s: float | None = None,
 ) -> RadarSession:
     """One session. A lapse shifts the eyes by `effect` times the shifts measured in real ones.
 
     At effect 0 this is the null control: forgetting then ignores the traffic and the time of the
     session too, so that nothing in the gaze can foretell it. In the `scenario` "build_up" a lapse
     deepens from its start to its end, and in "reminder" the eyes react to each forgetting.
+    `lapse_s` replaces the mean length of a lapse, and leaves their share of the time alone.
     """
     if minutes < 1 or effect < 0:
         raise ValueError("A session lasts a minute or more, and its effect is not negative.")
@@ -65,7 +67,7 @@ def simulate_radar(
     eye = Eye.draw(person, traits)
     share = min(0.6, LAPSE_SHARE * float(skewed(person.normal(), LAPSE_SHARE_BETWEEN)))
     aircraft, due = _traffic(seconds, traffic)
-    lapsed = _lapses(seconds, share, EDGES_OVER_MIDDLE if effect else 1, task)
+    lapsed = _lapses(seconds, share, lapse_s or LAPSE_S, EDGES_OVER_MIDDLE if effect else 1, task)
     if not effect:
         count = task.poisson(ARRIVALS_PER_S * INSTRUCTIONS_EACH * seconds)
         due = np.sort(task.uniform(0, seconds, count))
@@ -100,15 +102,17 @@ def _traffic(seconds: int, rng: np.random.Generator) -> tuple[pd.DataFrame, np.n
     return aircraft.assign(x=path.real[shown], y=path.imag[shown]), due[(due > 0) & (due < seconds)]
 
 
-def _lapses(seconds: int, share: float, edges: float, rng: np.random.Generator) -> np.ndarray:
+def _lapses(
+    seconds: int, share: float, mean_s: float, edges: float, rng: np.random.Generator
+) -> np.ndarray:
     """Lapses that begin `edges` times as readily at the session's ends as in its middle."""
     proneness = 1 + (edges - 1) * np.linspace(-1, 1, seconds) ** 2
-    hazard = share / (1 - share) / LAPSE_S * proneness / proneness.mean()
+    hazard = share / (1 - share) / mean_s * proneness / proneness.mean()
     begins = rng.random(seconds) < hazard
     lapsed = np.zeros(seconds, bool)
     for second in np.flatnonzero(begins):
         if not lapsed[second]:
-            lapsed[second : second + round(rng.gamma(4, LAPSE_S / 4))] = True
+            lapsed[second : second + round(rng.gamma(4, mean_s / 4))] = True
     return lapsed
 
 

@@ -3,7 +3,14 @@
 from aerogaze.evaluation.alarms import at_false_alarm_rate, catch_curve
 from aerogaze.evaluation.folds import PROTOCOLS, Fold, make_folds, overlaps, person_folds
 from aerogaze.evaluation.intervals import Estimate, mean_interval
-from aerogaze.evaluation.results import PersonMean, Resampled, pick, result_table, select
+from aerogaze.evaluation.results import (
+    PersonMean,
+    Resampled,
+    pick,
+    result_table,
+    select,
+    table_over_seeds,
+)
 from aerogaze.evaluation.scoring import paired_differences, scores
 
 __all__ = [
@@ -23,4 +30,5 @@ __all__ = [
     "result_table",
     "scores",
     "select",
+    "table_over_seeds",
 ]

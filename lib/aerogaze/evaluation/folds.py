@@ -19,6 +19,10 @@ class Fold(NamedTuple):
     validation: np.ndarray
     test: np.ndarray
 
+    def without_validation(self) -> "Fold":
+        """The same test rows, with the validation rows given to training."""
+        return Fold(np.union1d(self.train, self.validation), self.validation[:0], self.test)
+
 
 def person_folds(people: ArrayLike, n_folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """(training people, test people) for each fold. Everybody is tested once."""

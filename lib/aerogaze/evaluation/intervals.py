@@ -28,18 +28,39 @@ def resampled_counts(n_people: int, seed: int) -> np.ndarray:
     return np.vstack([np.ones(n_people, int), draws])
 
 
+def standard_error(draws: ArrayLike, n_people: int, by_seed: ArrayLike = ()) -> tuple[float, float]:
+    """The bootstrap standard error of a statistic, and its degrees of freedom.
+
+    The bootstrap holds the trained models fixed. `by_seed` gives the statistic for each repeat of
+    the training, and adds the variance of their mean, with Welch-Satterthwaite degrees of freedom.
+    """
+    if n_people < 2 or np.isnan(draws).all():
+        return np.nan, np.nan
+    of_people = np.nanvar(np.asarray(draws)) * n_people / (n_people - 1)
+    repeats = np.asarray(by_seed, float)
+    repeats = repeats[~np.isnan(repeats)]
+    if np.unique(repeats).size < 2:
+        return np.sqrt(of_people), n_people - 1
+    of_training = repeats.var(ddof=1) / repeats.size
+    variance = of_people + of_training
+    df = variance**2 / (of_people**2 / (n_people - 1) + of_training**2 / (repeats.size - 1))
+    return np.sqrt(variance), df
+
+
+def t_interval(value: float, error: float, df: float, limits: Limits = ANY) -> Estimate:
+    """A value with Student's 95% interval, kept within `limits`."""
+    margin = stdtrit(df, 0.975) * error
+    return Estimate(float(value), *np.clip([value - margin, value + margin], *limits).tolist())
+
+
 def summarise(values: ArrayLike, n_people: int, limits: Limits = ANY) -> Estimate:
     """The estimate from a statistic of each row of `resampled_counts`, kept within `limits`.
 
     The resamples give a standard error, and Student's t the interval. Their percentiles would be
     too narrow: with four people those miss the truth one time in five.
     """
-    value, draws = float(np.asarray(values)[0]), np.asarray(values, float)[1:]
-    if n_people < 2 or np.isnan(draws).all():
-        return Estimate(value, np.nan, np.nan)
-    error = np.nanstd(draws) * np.sqrt(n_people / (n_people - 1))
-    reach = stdtrit(n_people - 1, 0.975) * error
-    return Estimate(value, *np.clip([value - reach, value + reach], *limits).tolist())
+    values = np.asarray(values, float)
+    return t_interval(values[0], *standard_error(values[1:], n_people), limits)
 
 
 def mean_interval(per_person: ArrayLike, seed: int = 0) -> Estimate:

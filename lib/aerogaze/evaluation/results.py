@@ -1,17 +1,24 @@
 """The table of results: a row for each estimate, and columns that say what it is of.
 
-Every such table ends in `against`, `value`, `low` and `high`. A row with something in `against` is
+Every such table has `against`, `value`, `low` and `high`. A row with something in `against` is
 a paired difference.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aerogaze.evaluation.intervals import ANY, Estimate, Limits, mean_interval, summarise
+from aerogaze.evaluation.intervals import (
+    ANY,
+    Estimate,
+    Limits,
+    resampled_counts,
+    standard_error,
+    t_interval,
+)
 
 
 @dataclass(frozen=True)
@@ -33,9 +40,13 @@ class Resampled:
         counted = min(self.counted, other.counted)
         return Resampled(self.draws - other.draws, self.people, limits, counted)
 
+    def standard_error(self, by_seed: Sequence[float] = ()) -> tuple[float, float]:
+        """See `intervals.standard_error`."""
+        return standard_error(self.draws[1:], int(min(len(self.people), self.counted)), by_seed)
+
     def estimate(self) -> Estimate:
         """The statistic in the sample itself, with its interval."""
-        return summarise(self.draws, int(min(len(self.people), self.counted)), self.limits)
+        return t_interval(self.draws[0], *self.standard_error(), self.limits)
 
 
 @dataclass(frozen=True)
@@ -48,16 +59,25 @@ class PersonMean:
     def __sub__(self, other: Any) -> "PersonMean":
         return PersonMean(self.values - other.values, self.seed)
 
+    def resampled(self) -> Resampled:
+        """The mean in each resample of the people who have a value."""
+        known = self.values.dropna()
+        if known.empty:
+            return Resampled(np.full(1, np.nan), [])
+        sums = resampled_counts(len(known), self.seed) @ known.to_numpy(float)
+        return Resampled(sums / len(known), list(known.index))
+
     def estimate(self) -> Estimate:
         """The mean, with its interval."""
-        return mean_interval(self.values, self.seed)
+        return self.resampled().estimate()
+
+
+Statistics = Mapping[tuple, Resampled | PersonMean]
+Pairs = Sequence[tuple[object, object]]
 
 
 def result_table(
-    statistics: Mapping[tuple, Resampled | PersonMean],
-    columns: Sequence[str],
-    pairs: Sequence[tuple[object, object]] = (),
-    across: str = "model",
+    statistics: Statistics, columns: Sequence[str], pairs: Pairs = (), across: str = "model"
 ) -> pd.DataFrame:
     """A row for each statistic, whose key gives its `columns`; then the paired differences.
 
@@ -69,14 +89,72 @@ def result_table(
     >>> pick(table, model="a", against="b")
     Estimate(value=2.0, low=2.0, high=2.0)
     """
-    rows = [(*key, "", *statistic.estimate()) for key, statistic in statistics.items()]
+    found = _with_differences(statistics, columns, pairs, across)
+    rows = [(*key, *statistic.estimate()) for key, statistic in found.items()]
+    return pd.DataFrame(rows, columns=[*columns, "against", *Estimate._fields])
+
+
+def table_over_seeds(
+    rows: pd.DataFrame,
+    statistics: Callable[[pd.DataFrame], Statistics],
+    columns: Sequence[str],
+    pairs: Pairs = (),
+    across: str = "model",
+    same_people: bool = False,
+) -> pd.DataFrame:
+    """A `result_table` for an experiment that was repeated with several random seeds.
+
+    Parameters
+    ----------
+    rows
+        Held-out predictions or scores, with the columns ``seed`` and ``person``.
+    statistics
+        Takes some of the rows, and returns their statistics by key.
+    columns, pairs, across
+        As in `result_table`.
+    same_people
+        Whether every seed has the same people. Otherwise each has a cohort of its own.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The results of each ``seed``, and of "all" together, with their standard error ``se`` and
+        degrees of freedom ``df``. The intervals of "all" include the variance between seeds.
+    """
+    together = rows
+    if not same_people:
+        together = rows.assign(person=rows.groupby(["seed", "person"]).ngroup().to_numpy())
+    parts = {"all": together} | {str(seed): own for seed, own in rows.groupby("seed")}
+    found = {
+        seed: _with_differences(statistics(part), columns, pairs, across)
+        for seed, part in parts.items()
+    }
+    repeats = [own for seed, own in found.items() if seed != "all"]
+    table = []
+    for seed, own in found.items():
+        for key, statistic in own.items():
+            by_seed = [repeat[key].draws[0] for repeat in repeats if key in repeat]
+            error, df = statistic.standard_error(by_seed if seed == "all" else ())
+            estimate = t_interval(statistic.draws[0], error, df, statistic.limits)
+            table.append((*key, *estimate, error, df, seed))
+    return pd.DataFrame(table, columns=[*columns, "against", *Estimate._fields, "se", "df", "seed"])
+
+
+def _with_differences(
+    statistics: Statistics, columns: Sequence[str], pairs: Pairs, across: str
+) -> dict[tuple, Resampled]:
+    """The statistics and their paired differences. Each key ends in what it is `against`."""
+    found = {(*key, ""): statistic for key, statistic in statistics.items()}
     for key, statistic in statistics.items():
         for first, second in pairs:
             place = columns.index(across)
             partner = (*key[:place], first, *key[place + 1 :])
             if key[place] == second != first and partner in statistics:
-                rows.append((*partner, second, *(statistics[partner] - statistic).estimate()))
-    return pd.DataFrame(rows, columns=[*columns, "against", *Estimate._fields])
+                found[*partner, second] = statistics[partner] - statistic
+    return {
+        key: statistic.resampled() if isinstance(statistic, PersonMean) else statistic
+        for key, statistic in found.items()
+    }
 
 
 def select(table: pd.DataFrame, against: object = "", **wanted: object) -> pd.DataFrame:

@@ -117,6 +117,7 @@ class HSMM:
         smoothing: float = 0.5,
         restarts: int = 4,
         n_iter: int = 50,
+        learn_durations: bool = True,
     ) -> Self:
         """Unsupervised fitting: the most likely of ``restarts`` runs of EM from ``initial``."""
         if restarts < 1:
@@ -126,7 +127,7 @@ class HSMM:
         def fit(longest: int | None) -> Any:
             shape = (parts, n_states, emissions, family, longest, mean_duration)
             starts = (cls.initial(*shape, [seed, i], smoothing) for i in range(restarts))
-            models = (model.fit(parts, n_iter) for model in starts)
+            models = (model.fit(parts, n_iter, learn_durations=learn_durations) for model in starts)
             return max(models, key=lambda model: sum(map(model.score, parts)) + model._log_prior())
 
         return with_room(fit, max_duration, max(map(len, parts)))
@@ -180,12 +181,14 @@ class HSMM:
         n_iter: int = 50,
         tol: float = 1e-6,
         labels: Iterable[ArrayLike] | None = None,
+        learn_durations: bool = True,
     ) -> Self:
         """EM from the current parameters, until a round gains less than ``tol`` a step.
 
         ``history_`` keeps the log-likelihood before each update. Steps that have a label other
         than -1 are held to it, and the likelihood is then that of data and labels together. If
-        the emissions have a ``log_prior``, it is added.
+        the emissions have a ``log_prior``, it is added. Without ``learn_durations``, the durations
+        stay as they are.
         """
         values, rows, bounds = encode(self.emissions, sequences)
         states = None if labels is None else known_states(labels, bounds, self.n_states)
@@ -204,7 +207,9 @@ class HSMM:
             self.history_.append(float(totals.sum()) + self._log_prior())
             if len(self.history_) > 1 and self.history_[-1] - self.history_[-2] < tol * len(rows):
                 break
-            self._maximise(first, moves, lengths)
+            self._refit_transitions(first, moves)
+            if learn_durations:
+                self._refit_durations(moves, lengths)
             self.emissions = self.emissions.refit(values, seen, self.smoothing)
         return self
 
@@ -286,14 +291,17 @@ class HSMM:
     ) -> tuple[np.ndarray, ...]:
         return expectation.expect(*self._chain(), log_b, rows, bounds)
 
-    def _maximise(self, first: np.ndarray, moves: np.ndarray, lengths: np.ndarray) -> None:
-        stays = moves.diagonal()
-        switches = moves - np.diag(stays)
+    def _refit_transitions(self, first: np.ndarray, moves: np.ndarray) -> None:
+        switches = moves - np.diag(moves.diagonal())
         self.start = tables.reestimate(self.start, first, self.smoothing)
         self.transitions = tables.reestimate(self.transitions, switches, self.smoothing)
+
+    def _refit_durations(self, moves: np.ndarray, lengths: np.ndarray) -> None:
         if self.durations.family == "geometric":
+            stays = moves.diagonal()
+            leaves = (moves - np.diag(stays)).sum(1)
             old = np.c_[self.durations.stay, 1 - self.durations.stay]
-            new = tables.reestimate(old, np.c_[stays, switches.sum(1)], self.smoothing)
+            new = tables.reestimate(old, np.c_[stays, leaves], self.smoothing)
             self.durations = Durations.geometric(new[:, 0])
         else:
             self.durations = self.durations.refit(lengths, self.smoothing)

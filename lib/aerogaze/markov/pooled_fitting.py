@@ -72,11 +72,13 @@ def fit_pooled(
     seed: int = 0,
     restarts: int = 3,
     n_iter: int = 60,
+    learn_durations: bool = True,
 ) -> HSMM:
     """The best of ``restarts`` runs of EM, each of which begins with a simpler model.
 
     ``hints`` give each step a likely state, or -1. They are the first run's start, and one more
     observation throughout. The model returned needs none, and its states are in no set order.
+    Without ``learn_durations``, every state keeps broad durations around ``mean_duration``.
     """
     if restarts < 1:
         raise ValueError("restarts must be at least 1")
@@ -87,6 +89,9 @@ def fit_pooled(
     both = [np.column_stack(pair) for pair in zip(parts, hinted_at, strict=True)]
     guesses = np.full((n_states, n_states), 1 / n_states)
     early, middle, late = (max(1, round(share * n_iter)) for share in STAGES)
+
+    def improve(model: HSMM, rounds: int) -> HSMM:
+        return model.fit(both, rounds, learn_durations=learn_durations)
 
     def run(number: int, longest: int) -> HSMM:
         # Left free from the first, a state can come to mean different things in different
@@ -101,16 +106,16 @@ def fit_pooled(
             shape = (n_states, simple, family, longest, mean_duration, [seed, number])
             model, errors = HSMM.initial(parts, *shape), guesses
         model.emissions = Hinted(cast(Pooled, model.emissions), errors, worth)
-        hinted = cast(Hinted, model.fit(both, early).emissions)
+        hinted = cast(Hinted, improve(model, early).emissions)
         hinted.inner = replace(hinted.inner, tied=False, alike=False)
-        return model.fit(both, middle)
+        return improve(model, middle)
 
     def fit(longest: int | None) -> HSMM:
         runs = [run(i, longest or round(FIRST_ROOM * mean_duration)) for i in range(restarts)]
         best = max(runs, key=lambda model: model.history_[-1])
         # The start from the hints may be slow and still win, so it always finishes.
         finalists = dict.fromkeys([best] if hints is None else [runs[0], best])
-        return max((model.fit(both, late) for model in finalists), key=lambda m: m.history_[-1])
+        return max((improve(model, late) for model in finalists), key=lambda m: m.history_[-1])
 
     model = with_room(fit, max_duration, max(map(len, parts)))
     model.emissions = cast(Hinted, model.emissions).inner

@@ -16,24 +16,6 @@ from aerogaze.report.estimate_plots import interval_table, plot_estimates
 from aerogaze.report.theme import BLUE, COLOURS, GREY, INK, ORANGE, SKY, colour_of, label_of
 
 
-def plot_comparison(
-    table: pd.DataFrame, metric: str, published: Mapping[str, float] | None = None
-) -> Figure:
-    """One panel for each protocol of a score table, with any `published` scores on the first."""
-    scores = table.xs(metric, level="metric")
-    protocols, models = scores.index.unique("protocol"), scores.index.unique("model")
-    size = (8.5, 1.1 + 0.32 * len(models))
-    figure, axes = plt.subplots(1, len(protocols), figsize=size, sharex=True, sharey=True)
-    for ax, protocol in zip(np.atleast_1d(axes), protocols, strict=True):
-        plot_estimates(ax, pd.DataFrame(scores.xs(protocol, level="protocol"), models), chance=0.5)
-        ax.set(title=label_of(protocol), xlabel=label_of(metric))
-    if published:
-        values = [published.get(model, np.nan) for model in models]
-        figure.axes[0].plot(values, range(len(models)), "x", c=INK, label="Jin et al.")
-        figure.axes[0].legend(loc="upper right", handletextpad=0, borderaxespad=0)
-    return figure
-
-
 def plot_learning(curves: pd.DataFrame) -> Figure:
     """Accuracy and loss by epoch for each network: every fold thin, and their mean bold."""
     models = curves["model"].unique()
@@ -54,6 +36,29 @@ def plot_learning(curves: pd.DataFrame) -> Figure:
         column[1].locator_params("x", integer=True)
     axes[0, 0].set_ylabel("Balanced accuracy")
     axes[1, 0].set_ylabel("Cross-entropy loss")
+    return figure
+
+
+def plot_null_models(scores: pd.DataFrame, published: Mapping[str, float]) -> Figure:
+    """Balanced accuracy by `model` and `protocol`, with a panel for each `label_rule`."""
+    titles = {
+        "onset": "Forgetting begins\nin the last 5 s",
+        "touches": "Forgetting overlaps\nthe last 5 s",
+        "anywhere": "Forgetting overlaps\nany of the 25 s",
+    }
+    protocols = {"shuffled": "Shuffled folds, as in the paper", "by_person": "New people"}
+    panels = scores.groupby("label_rule", sort=False)
+    figure, axes = plt.subplots(1, len(panels), figsize=(9, 3.2), sharex=True, sharey=True)
+    for ax, (rule, own) in zip(axes, panels, strict=True):
+        own[["value", "low", "high"]] *= 100
+        plot_estimates(ax, own, hue="protocol", chance=50)
+        reported = [100 * published[model] for model in own["model"].unique()]
+        ax.plot(reported, range(len(reported)), "x", c=INK, label="Jin et al., on their real data")
+        ax.set(title=titles[str(rule)], xlabel="Balanced accuracy (%)", xlim=(35, 90))
+    handles, labels = axes[0].get_legend_handles_labels()
+    labels[: len(protocols)] = protocols.values()
+    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=True)
+    figure.suptitle("Simulated gaze that is unrelated to forgetting: chance is 50%", weight="bold")
     return figure
 
 
@@ -85,6 +90,15 @@ def leads_by_seed(results: pd.DataFrame) -> pd.DataFrame:
     seed = ("Seed " + leads["seed"]).replace("Seed all", "All seeds")
     in_points = 100 * leads.set_index([pair, seed])[["value", "low", "high"]]
     return interval_table(in_points, "seed", "+.1f")
+
+
+def gaze_gain_table(results: pd.DataFrame) -> pd.DataFrame:
+    """The AUCs in a `seed_table` of `gaze_beyond_history`, and what gaze adds, as text."""
+    rows = results.query("seed == 'all' and metric in ['auc', 'auc_within_person']")
+    scores = rows[rows["against"] == ""].set_index(["model", "metric"])
+    gains = rows[rows["against"] != ""].assign(model="What gaze adds")
+    gains = gains.set_index(["model", "metric"])
+    return pd.concat([interval_table(scores, "metric"), interval_table(gains, "metric", "+.3f")])
 
 
 def plot_roc(ax: Axes, predictions: pd.DataFrame) -> None:

@@ -13,9 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 
+from aerogaze.report.estimate_plots import plot_estimates
 from aerogaze.report.gaze_plots import frame_screen
 from aerogaze.report.state_plots import plot_bands
-from aerogaze.report.theme import COLOURS, GREY, INK
+from aerogaze.report.theme import COLOURS, GREY, INK, label_of
 
 # `areas` are gaze.Area and `screen` a recordings.Screen, which this package may not import.
 
@@ -77,4 +78,17 @@ def animate_flight(
     figure.set_layout_engine("none")  # laying out every frame afresh is slow, and jitters
     frames = np.arange(start, end, 0.6)
     FuncAnimation(figure, show, frames).save(path, "pillow", fps=5, dpi=80)
+    return figure
+
+
+def plot_lifts(lifts: pd.DataFrame) -> Figure:
+    """A `lift_table` against length, with a panel for alternations and one for scans."""
+    figure, axes = plt.subplots(1, 2, figsize=(8.5, 3.2), sharey=True)
+    overall = lifts[lifts["seed"] == "all"].dropna(subset="value")
+    for ax, metric in zip(axes, ("lift_two_areas", "lift_three_areas"), strict=True):
+        rows = overall[overall["metric"] == metric]
+        plot_estimates(ax, rows, "length", hue="source", chance=1, upright=True)
+        ax.set(title=label_of(metric), xlabel="Pattern length (dwells)")
+    axes[0].set_ylabel("Lift (seen / expected)")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure

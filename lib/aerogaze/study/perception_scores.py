@@ -1,11 +1,14 @@
 """Scores for the held-out dwells of `perception.cross_validate`, with intervals over people."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics import confusion_matrix
 
 from aerogaze.evaluation import PersonMean, Resampled, at_false_alarm_rate, pick, result_table
 from aerogaze.evaluation.intervals import POSITIVE, SHARE, resampled_counts
+from aerogaze.evaluation.results import Pairs, table_over_seeds
 from aerogaze.gaze.runs import find_runs
 from aerogaze.study.perception import STATES
 
@@ -16,6 +19,7 @@ __all__ = [
     "precision_recall",
     "replay_warnings",
     "state_table",
+    "summary_over_seeds",
     "warning_counts",
     "warning_scores",
 ]
@@ -26,21 +30,35 @@ THRESHOLDS = np.append(1.01, 1 / (1 + np.exp(-np.linspace(7, -2, 37))))
 
 
 def person_scores(held_out: pd.DataFrame, truth: str = "label") -> pd.DataFrame:
-    """For each method and person, against the column `truth` where it is known.
+    """Score each method for each person, on the dwells where the column `truth` is known.
 
-    The `accuracy` of each dwell's most probable state, of Viterbi's path, and of filtering;
-    `chance`, that of always giving the other people's commonest answer; and the `log_likelihood`
-    per dwell.
+    Parameters
+    ----------
+    held_out
+        The dwells of `perception.cross_validate`.
+    truth
+        "label", or in a simulation "true_state".
+
+    Returns
+    -------
+    pandas.DataFrame
+        The ``accuracy`` of each dwell's most probable state and its Cohen's ``kappa``; the accuracy
+        of Viterbi's path and of filtering; ``chance``, that of always giving the other people's
+        commonest answer; and the ``log_likelihood`` per dwell.
     """
-    known = held_out.dropna(subset=truth)
+    known = held_out.dropna(subset=truth).reset_index(drop=True)
     tally = pd.crosstab(known["person"], known[truth])
     usual = (tally.sum() - tally).idxmax(axis=1)
+    whose = [known[name] for name in (*METHOD, "person")]
 
     right = {name: known[c] == known[truth] for name, c in ANSWERS.items() if c in known}
-    scores = pd.DataFrame(right).assign(
+    by_dwell = pd.DataFrame(right).assign(
         chance=known[truth] == known["person"].map(usual), **known.filter(["log_likelihood"])
     )
-    return scores.groupby([known[name] for name in (*METHOD, "person")], sort=False).mean()
+    scores = by_dwell.groupby(whose, sort=False).mean()
+    true, said = (pd.get_dummies(known[c]).groupby(whose).mean() for c in (truth, "state"))
+    expected = (true * said).sum(axis=1)
+    return scores.assign(kappa=(scores["accuracy"] - expected) / (1 - expected))
 
 
 def paired_summary(scores: pd.DataFrame, seed: int, baseline: str = "hmm") -> pd.DataFrame:
@@ -48,14 +66,33 @@ def paired_summary(scores: pd.DataFrame, seed: int, baseline: str = "hmm") -> pd
 
     Rows with the baseline in `against` are paired differences; those with "" there are means.
     """
-    levels = [name for name in scores.index.names if name not in ("model", "person")]
-    columns = [*map(str, levels), "metric", "model"]
-    long = scores.melt(var_name="metric", value_name="score", ignore_index=False).reset_index()
-    means = {
-        key: PersonMean(part.set_index("person")["score"].sort_index(), seed)
-        for key, part in long.groupby(columns, sort=False)
+    rows, columns = _long(scores)
+    pairs = [(model, baseline) for model in rows["model"].unique()]
+    return result_table(_means(rows, columns, seed), columns, pairs)
+
+
+def summary_over_seeds(
+    scores: pd.DataFrame, seed: int, pairs: Pairs = (("hsmm", "hmm"),), same_people: bool = False
+) -> pd.DataFrame:
+    """`paired_summary` of a table that is also indexed by `seed`. See `table_over_seeds`."""
+    rows, columns = _long(scores)
+    columns.remove("seed")
+    means = partial(_means, columns=columns, seed=seed)
+    return table_over_seeds(rows, means, columns, pairs, same_people=same_people)
+
+
+def _long(scores: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each score, and the columns that say what it is of."""
+    levels = [str(name) for name in scores.index.names if name not in ("model", "person")]
+    rows = scores.melt(var_name="metric", value_name="score", ignore_index=False).reset_index()
+    return rows, [*levels, "metric", "model"]
+
+
+def _means(rows: pd.DataFrame, columns: list[str], seed: int) -> dict[tuple, PersonMean]:
+    return {
+        key: PersonMean(part.groupby("person")["score"].mean(), seed)
+        for key, part in rows.groupby(columns, sort=False)
     }
-    return result_table(means, columns, [(model, baseline) for model in long["model"].unique()])
 
 
 def precision_recall(n1: np.ndarray, n2: np.ndarray, n3: np.ndarray) -> dict[str, np.ndarray]:
@@ -126,10 +163,19 @@ def warning_counts(held_out: pd.DataFrame) -> pd.DataFrame:
 
 
 def warning_scores(counts: pd.DataFrame, false_per_hour: float, seed: int) -> pd.DataFrame:
-    """Result rows at one rate of false alarms: the share `caught`, and their mean `delay_s`."""
-    scores = {
-        (model, part): at_false_alarm_rate(own, false_per_hour, seed, part, whole)
-        for model, own in counts.groupby("model", sort=False)
-        for part, whole in (("caught", "events"), ("delay_s", "caught"))
-    }
-    return result_table(scores, ["model", "metric"], [("hsmm", "hmm"), ("hsmm", "shifted")])
+    """Result rows at one rate of false alarms: the share `caught`, and their mean `delay_s`.
+
+    If the counts have a `seed`, each is a fresh cohort, and the rows are `table_over_seeds`'.
+    """
+
+    def statistics(rows: pd.DataFrame) -> dict[tuple, Resampled]:
+        return {
+            (model, part): at_false_alarm_rate(own, false_per_hour, seed, part, whole)
+            for model, own in rows.groupby("model", sort=False)
+            for part, whole in (("caught", "events"), ("delay_s", "caught"))
+        }
+
+    columns, pairs = ["model", "metric"], [("hsmm", "hmm"), ("hsmm", "shifted")]
+    if "seed" in counts:
+        return table_over_seeds(counts, statistics, columns, pairs)
+    return result_table(statistics(counts), columns, pairs)

@@ -92,14 +92,20 @@ def _windows(
     )
 
 
-def forgetting_onsets(run: Run, effect: float = EFFECT) -> pd.DataFrame:
-    """The `person`, `recording` and `onset` (s) of every forgetting event."""
-    jobs = [(n, run.profile.minutes, effect, run.seed) for n in range(run.profile.controllers)]
+def forgetting_onsets(
+    run: Run, effect: float = EFFECT, *, seed: int | None = None, lapse_s: float | None = None
+) -> pd.DataFrame:
+    """The `person`, `recording` and `onset` (s) of every forgetting event. See `simulate_radar`."""
+    seed = run.seed if seed is None else seed
+    session = (run.profile.minutes, float(effect), seed, lapse_s)
+    jobs = [(n, *session) for n in range(run.profile.controllers)]
     return pd.concat(run.map(_onsets, jobs, "Recordings"), ignore_index=True)
 
 
-def _onsets(controller: int, minutes: float, effect: float, seed: int) -> pd.DataFrame:
-    session = simulate_radar(controller, minutes, effect, seed)
+def _onsets(
+    controller: int, minutes: float, effect: float, seed: int, lapse_s: float | None
+) -> pd.DataFrame:
+    session = simulate_radar(controller, minutes, effect, seed, lapse_s=lapse_s)
     whose = {"person": session.recording.person, "recording": session.recording.name}
     return pd.DataFrame({**whose, "onset": session.forgetting})
 

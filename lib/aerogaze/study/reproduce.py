@@ -15,6 +15,7 @@ import nbformat
 from papermill.exceptions import PapermillExecutionError
 
 from aerogaze.paths import cache_folder, project_root
+from aerogaze.study.findings import compare_runs, read_results
 from aerogaze.study.run import PROFILES
 from aerogaze.study.run.cache import file_digest
 from aerogaze.study.run.notebooks import describe_failure, execute, side_by_side
@@ -93,23 +94,30 @@ def main(argv: list[str] | None = None) -> int:
         parameters["SEED"] = options.seed
         usual = Path(f"build/{options.profile}-seed-{options.seed}")
     output = (options.output or root / usual).resolve()
+    rerun: set[str] = set()
 
     def timed(notebook: Path) -> str:
         started = time.monotonic()
-        ran = refresh(notebook, output, parameters, options.force)
-        return f"{time.monotonic() - started:.0f} s" if ran else "up to date"
+        if not refresh(notebook, output, parameters, options.force):
+            return "up to date"
+        rerun.add(notebook.stem)
+        return f"{time.monotonic() - started:.0f} s"
 
     # The findings read the others' results, and benchmarks need the machine to themselves.
     together = [n for n in dict.fromkeys(notebooks) if n.stem not in ALONE]
     together.sort(key=lambda n: EARLY.index(n.stem[:2]) if n.stem[:2] in EARLY else len(EARLY))
+    findings = output / "results" / f"{FINDINGS}.csv"
+    replaced = read_results(findings) if findings.exists() else None
     unavailable: dict[str, str] = {}
     for group in [together, *([n] for n in dict.fromkeys(notebooks) if n.stem in ALONE)]:
         if not _run_all(timed, group, unavailable):
             return 1
 
     if output == (root / "reports").resolve() and FINDINGS in (n.stem for n in notebooks):
-        copy_headlines(output / "README.md", root / "README.md")
+        copy_findings(output / "README.md", root / "README.md")
     print(f"The reports are in {options.output or usual}/")
+    if FINDINGS in rerun and replaced is not None:
+        print(*compare_runs(replaced, read_results(findings)), sep="\n")
     if unavailable:
         print("\nNot rerun, because their public data could not be fetched:")
         print("\n".join(f"  {name}: {reason}" for name, reason in sorted(unavailable.items())))
@@ -144,13 +152,11 @@ def _run_all(
     return True
 
 
-def copy_headlines(source: Path, readme: Path) -> None:
-    """Replace the parts of the README that lie between its marks with those of `source`."""
-    for name in ("findings", "headlines"):
-        marked = re.compile(f"<!-- {name} -->.*<!-- /{name} -->", re.S)
-        if readme.exists() and (part := marked.search(source.read_text("utf-8"))):
-            literal = part[0].replace("\\", r"\\")
-            readme.write_text(marked.sub(literal, readme.read_text("utf-8")), "utf-8")
+def copy_findings(source: Path, readme: Path) -> None:
+    """Replace the part of the README that lies between its marks with that of `source`."""
+    marked = re.compile("<!-- findings -->.*<!-- /findings -->", re.S)
+    if readme.exists() and (part := marked.search(source.read_text("utf-8"))):
+        readme.write_text(marked.sub(lambda _: part[0], readme.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":

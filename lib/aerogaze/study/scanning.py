@@ -5,15 +5,16 @@ unique index, and each recording's rows together and in time order. If it has a 
 gets rules of its own.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from aerogaze.datasets import cockpit
-from aerogaze.evaluation import Estimate, person_folds
-from aerogaze.evaluation.intervals import POSITIVE, resampled_counts, summarise
+from aerogaze.evaluation import Estimate, Resampled, person_folds, table_over_seeds
+from aerogaze.evaluation.intervals import POSITIVE, resampled_counts
 from aerogaze.gaze import measure, read_areas
 from aerogaze.gaze.dwells import unbroken_parts
 from aerogaze.mining.rules import count_against_chance, mine_rules, support_of
@@ -21,6 +22,7 @@ from aerogaze.mining.surrogates import markov_surrogates
 from aerogaze.study.run import Run
 
 STRETCH_S = 30.0
+LONG = 6  # dwells: Gao et al. look for patterns of at least this length
 USUAL_PERCEPTION = cockpit.Perception()
 
 
@@ -101,7 +103,7 @@ def mine_legs(
     return pd.concat(bases, ignore_index=True)[columns] if bases else pd.DataFrame(columns=columns)
 
 
-def top_rules(rules: pd.DataFrame, shortest: int = 6, per_leg: int = 3) -> pd.DataFrame:
+def top_rules(rules: pd.DataFrame, shortest: int = LONG, per_leg: int = 3) -> pd.DataFrame:
     """Each leg's best supported rules of at least `shortest` dwells."""
     long = rules[rules["length"] >= shortest]
     return (long.groupby("leg") if _leg(rules) else long).head(per_leg)
@@ -173,21 +175,60 @@ def without_memory(steps: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 def pooled_lift(counts: pd.DataFrame, seed: int) -> Estimate:
     """All that was seen over all that was expected, with an interval over people."""
+    return resampled_lift(counts, seed).estimate()
+
+
+def resampled_lift(counts: pd.DataFrame, seed: int) -> Resampled:
+    """`pooled_lift` in each resample of the people in `count_rules`' table."""
     if not counts["expected"].sum():
-        return Estimate(np.nan, np.nan, np.nan)
+        return Resampled(np.full(1, np.nan), [])
     own = counts.groupby("person")[["seen", "expected"]].sum()
     seen, expected = (resampled_counts(len(own), seed) @ own.to_numpy()).T
-    return summarise(
-        seen / np.where(expected > 0, expected, np.nan), int((own["expected"] > 0).sum()), POSITIVE
-    )
+    lifts = seen / np.where(expected > 0, expected, np.nan)
+    return Resampled(lifts, list(own.index), POSITIVE, (own["expected"] > 0).sum())
 
 
-def lift_by_length(counted: Mapping[str, pd.DataFrame], longest: int, seed: int) -> pd.DataFrame:
-    """`pooled_lift` by `source` (the keys) and `length`. The last length, say "6+", is open."""
-    rows = []
-    for source, counts in counted.items():
-        lengths = counts["pattern"].map(len).clip(upper=longest)
-        for length in range(2, longest + 1):
-            name = f"{length}+" if length == longest else str(length)
-            rows.append((source, name, *pooled_lift(counts[lengths == length], seed)))
-    return pd.DataFrame(rows, columns=["source", "length", *Estimate._fields])
+def kind_of_pattern(pattern: Sequence[str], catch_all: str | None = None) -> str:
+    """Whether a pattern goes to and fro between two areas, or scans three or more.
+
+    One that passes through the area `catch_all`, which stands for anywhere else, is neither.
+
+    >>> [kind_of_pattern(pattern, "?") for pattern in ("ABAB", "ABAC", "AB?C")]
+    ['two_areas', 'three_areas', 'catch_all']
+    """
+    if catch_all and catch_all in pattern:
+        return "catch_all"
+    return "three_areas" if len(set(pattern)) >= 3 else "two_areas"
+
+
+def lift_table(counts: pd.DataFrame, seed: int, same_people: bool = False) -> pd.DataFrame:
+    """The pooled lift of held-out patterns, by their length and kind.
+
+    Parameters
+    ----------
+    counts
+        Tables of `cross_count`, with their ``source`` and ``seed``, and each pattern's ``kind``.
+    seed, same_people
+        The seed of the bootstrap, and whether every ``seed`` has the same people.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As from `table_over_seeds`, by ``source``, ``length`` (2 to 5, and "6+") and ``metric``:
+        "lift" for all patterns, and "lift_<kind>" for each kind.
+    """
+    names = {length: str(length) for length in range(2, LONG)} | {LONG: f"{LONG}+"}
+    counts = counts.assign(length=counts["pattern"].map(len).clip(upper=LONG).map(names))
+
+    def statistics(rows: pd.DataFrame) -> dict[tuple, Resampled]:
+        found = {}
+        for source, length in product(counts["source"].unique(), names.values()):
+            own = rows[(rows["source"] == source) & (rows["length"] == length)]
+            found[source, length, "lift"] = resampled_lift(own, seed)
+            for kind in counts["kind"].unique():
+                of_kind = own[own["kind"] == kind]
+                found[source, length, f"lift_{kind}"] = resampled_lift(of_kind, seed)
+        return found
+
+    columns = ["source", "length", "metric"]
+    return table_over_seeds(counts, statistics, columns, same_people=same_people)

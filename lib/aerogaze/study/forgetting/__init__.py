@@ -1,6 +1,6 @@
 """Jin et al.'s experiment: classifiers of forgetting, compared on the same folds."""
 
-from aerogaze.study.forgetting.auditing import audit
+from aerogaze.study.forgetting.auditing import LABEL_RULES, audit, label_sequences
 from aerogaze.study.forgetting.baselines import (
     knowing_the_state,
     recent_misses,
@@ -16,28 +16,28 @@ from aerogaze.study.forgetting.comparison import (
     train_on_all,
 )
 from aerogaze.study.forgetting.epochs import longer_training
+from aerogaze.study.forgetting.history import gaze_beyond_history
 from aerogaze.study.forgetting.tables import (
     estimate,
-    lead_error,
     lead_table,
-    protocol_gain,
     score_table,
     seed_table,
 )
 
 __all__ = [
+    "LABEL_RULES",
     "PUBLISHED_ACCURACY",
     "RECOMMENDED",
     "Comparison",
     "audit",
     "cross_validate",
     "estimate",
+    "gaze_beyond_history",
     "knowing_the_state",
-    "lead_error",
+    "label_sequences",
     "lead_table",
     "longer_training",
     "over_seeds",
-    "protocol_gain",
     "recent_misses",
     "score_table",
     "seed_table",

@@ -1,6 +1,7 @@
 """What a protocol scores when there is nothing to find."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -43,8 +44,8 @@ def audit(
     windows = windows[place * len(windows) <= MOST_WINDOWS]
     moved, rows = shift_onsets(windows, onsets, run.seed), []
     for design in designs:
-        *making, protocol = design
-        data = _designed(windows, moved, *making)
+        label_rule, overlap, balancing, protocol = design
+        data = _sampled(label_sequences(windows, moved, label_rule), overlap, balancing)
         n_folds = min(run.profile.folds, data.index["person"].nunique())
         n_folds = n_folds if protocol == "by_person" else run.profile.folds
         splits = 2 <= n_folds <= len(data.index)
@@ -56,34 +57,60 @@ def audit(
     return pd.DataFrame(rows, columns=[*DESIGN, "model", "metric", "value", "low", "high"])
 
 
-def shift_onsets(windows: pd.DataFrame, onsets: pd.DataFrame, seed: int) -> dict:
+def shift_onsets(windows: pd.DataFrame, onsets: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Each recording's onsets, moved round it together by a quarter to three quarters of it."""
-    rng, moved = np.random.default_rng(seed), {}
+    rng, moved = np.random.default_rng(seed), []
     for name, own in windows.groupby("recording"):
         first, length = own["start"].min(), own["end"].max() - own["start"].min()
         times = onsets.loc[onsets["recording"] == name, "onset"].to_numpy(float) - first
         times = times[(times >= 0) & (times < length)]
-        moved[name] = first + (times + rng.uniform(0.25, 0.75) * length) % length
-    return moved
+        times = (times + rng.uniform(0.25, 0.75) * length) % length
+        moved += [(name, first + time) for time in times]
+    return pd.DataFrame(moved, columns=["recording", "onset"])
 
 
-def _designed(
-    windows: pd.DataFrame, onsets: Mapping, label_rule: str, overlap: str, balancing: str
-) -> Sequences:
+def label_sequences(windows: pd.DataFrame, onsets: pd.DataFrame, label_rule: str) -> Sequences:
+    """Sequences of six windows, labelled by one reading of Jin et al.'s label.
+
+    Parameters
+    ----------
+    windows
+        The features, with ``recording``, and ``start`` and ``end`` in seconds.
+    onsets
+        The ``recording`` and ``onset`` (s) of each event, which lasts 5 s.
+    label_rule
+        A sequence is positive if an event begins in its last window ("onset"), overlaps that
+        window ("touches"), or overlaps any of its windows ("anywhere").
+
+    Returns
+    -------
+    Sequences
+        One for every window that has five before it.
+    """
     data = make_sequences(windows.assign(opens=windows["start"], closes=windows["end"]), STEPS)
-    index, label = data.index, np.zeros(len(data.index), bool)
+    index = data.index
     since = {
         "onset": index["opens"],
         "touches": index["opens"] - EVENT_S,
         "anywhere": index["start"] - EVENT_S,
     }
+    if label_rule not in since:
+        raise ValueError(f"Unknown label rule {label_rule!r}: choose from {', '.join(since)}.")
     spans = pd.DataFrame({"start": since[label_rule], "end": index["closes"]})
+    label = np.zeros(len(index), bool)
     for name, own in index.groupby("recording").indices.items():
-        label[own] = label_windows(spans.iloc[own], onsets[name])
+        times = onsets.loc[onsets["recording"] == name, "onset"]
+        label[own] = label_windows(spans.iloc[own], times)
+    return replace(data, index=index.assign(label=label))
+
+
+def _sampled(data: Sequences, overlap: str, balancing: str) -> Sequences:
+    """The sequences that a design keeps, with any copies that it makes."""
+    label = data.index["label"].to_numpy()
     stride = {"overlapping": 1, "disjoint": STEPS + 1}[overlap]
-    rows = np.flatnonzero(index.groupby("recording").cumcount() % stride == 0)
+    rows = np.flatnonzero(data.index.groupby("recording").cumcount() % stride == 0)
     if {"undersampled": False, "oversampled": True}[balancing] and len(set(label[rows])) == 2:
         rarer, commoner = sorted((rows[label[rows]], rows[~label[rows]]), key=len)
         rows = np.sort(np.append(commoner, np.resize(rarer, commoner.size)))
-    index = index.assign(label=label).iloc[rows].reset_index(drop=True)
+    index = data.index.iloc[rows].reset_index(drop=True)
     return Sequences(data.values[rows], index, data.features)

@@ -34,15 +34,48 @@ def cross_validate(
     models: Mapping[str, Classifier],
     protocols: Iterable[str] = ("by_person",),
     n_folds: int | None = None,
+    *,
+    scored_folds: int | None = None,
+    as_published: bool = False,
+    test_curves: bool = True,
 ) -> Comparison:
-    """Train and test every model on the same folds. `data.index` needs a `label`."""
+    """Train and test every model on the same folds.
+
+    Parameters
+    ----------
+    run
+        Gives the seed of the folds, and caches each of them.
+    data
+        Its index needs a ``label``, a ``person`` and, for blocked folds, ``recording``, ``start``
+        and ``end``.
+    models
+        By name.
+    protocols
+        Kinds of cross-validation: "shuffled", "blocked" or "by_person".
+    n_folds
+        By default, those of the run's profile.
+    scored_folds
+        To save time, use only so many of the folds. Each still trains on its full share.
+    as_published
+        Keep no validation set, so that nothing is tuned or stopped early. Shuffled folds never do.
+    test_curves
+        Where there is no validation set, score the test fold after each epoch, for the curves.
+
+    Returns
+    -------
+    Comparison
+        The held-out predictions, and the networks' learning curves.
+    """
     labels = data.index["label"].to_numpy(bool)
     jobs = {}
     for protocol in protocols:
         folds = make_folds(data.index, protocol, n_folds or run.profile.folds, run.seed)
+        if as_published:
+            folds = [fold.without_validation() for fold in folds]
         for name, model in models.items():
-            for number, fold in enumerate(folds):
-                jobs[name, protocol, number] = (model, data.values, labels, fold)
+            for number, fold in enumerate(folds[:scored_folds]):
+                watch = test_curves and not fold.validation.size
+                jobs[name, protocol, number] = (model, data.values, labels, fold, watch)
     # The slow jobs go first, so that no core is left waiting for the last one.
     order = sorted(jobs, key=lambda key: not isinstance(models[key[0]].estimator, Network))
     done = dict(
@@ -58,18 +91,37 @@ def cross_validate(
 
 
 def over_seeds(
-    run: Run, data: Mapping[int, Sequences], models: Mapping[str, Classifier]
+    run: Run, data: Mapping[int, Sequences], models: Mapping[str, Classifier], **settings: Any
 ) -> pd.DataFrame:
-    """Predictions for new people in each `seed`'s data, with folds and models drawn from it."""
+    """Repeat `cross_validate` with the folds and the models drawn from each of several seeds.
+
+    Parameters
+    ----------
+    run, models
+        As in `cross_validate`.
+    data
+        The sequences for each seed.
+    **settings
+        For `cross_validate`. By default, people are held out.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The held-out predictions, with their ``seed``, as `seed_table` takes them.
+    """
+    settings.setdefault("test_curves", False)
     found = []
     for seed, own in data.items():
-        seeded = {
-            name: clone(model).set_params(**{k: seed for k in model.get_params() if "seed" in k})
-            for name, model in models.items()
-        }
-        tested = cross_validate(replace(run, seed=seed), own, seeded)
+        seeded = {name: with_seed(model, seed) for name, model in models.items()}
+        tested = cross_validate(replace(run, seed=seed), own, seeded, **settings)
         found.append(tested.predictions.assign(seed=seed))
     return pd.concat(found)
+
+
+def with_seed(model: Classifier, seed: int) -> Classifier:
+    """A copy in which every seed and `random_state`, at any depth, is `seed`."""
+    random = [name for name in model.get_params() if "seed" in name or "random_state" in name]
+    return clone(model).set_params(**dict.fromkeys(random, seed))
 
 
 def train_on_all(run: Run, data: Sequences, model: Classifier) -> Classifier:

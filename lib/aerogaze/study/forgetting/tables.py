@@ -1,12 +1,12 @@
 """Scores and paired differences of held-out predictions."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from aerogaze.evaluation import Estimate, Resampled, paired_differences, pick, result_table
+from aerogaze.evaluation import Estimate, Resampled, pick, result_table, table_over_seeds
 from aerogaze.evaluation.scoring import score_statistics
 
 LEVELS = ["model", "protocol", "metric"]
@@ -30,37 +30,31 @@ def seed_table(
     pairs: Sequence[tuple[str, str]] = (),
     seed: int = 0,
     same_people: bool = False,
+    across: str = "model",
 ) -> pd.DataFrame:
-    """Scores and the leads in `pairs`, for each `seed` of the predictions and for "all" together.
+    """Scores and paired differences, for each seed and for all of them together.
 
-    Each seed is a fresh cohort, unless they all have the `same_people`.
+    Parameters
+    ----------
+    predictions
+        From `over_seeds`.
+    pairs
+        Each (first, second) names two models, and gives the first's scores less the second's.
+    seed
+        Of the bootstrap.
+    same_people
+        Whether every seed has the same people. Otherwise each has a cohort of its own.
+    across
+        "protocol" if the pairs name two protocols.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As from `evaluation.table_over_seeds`, by ``model``, ``protocol`` and ``metric``.
     """
-    together = predictions if same_people else _named_apart(predictions)
-    parts = [("all", together), *predictions.groupby("seed")]
-    tables = [
-        result_table(_statistics(own, seed), LEVELS, pairs).assign(seed=str(name))
-        for name, own in parts
-    ]
-    return pd.concat(tables, ignore_index=True).dropna(subset="value")
-
-
-def lead_error(predictions: pd.DataFrame, model: str, over: str, seed: int) -> tuple[int, float]:
-    """The number of people in all cohorts, and the standard error of a lead in accuracy."""
-    statistics = _statistics(_named_apart(predictions), seed)
-    lead = statistics[model, "by_person", "accuracy"] - statistics[over, "by_person", "accuracy"]
-    return len(lead.people), float(np.nanstd(lead.draws[1:]))
-
-
-def _named_apart(predictions: pd.DataFrame) -> pd.DataFrame:
-    return predictions.assign(person=predictions.groupby(["seed", "person"]).ngroup().to_numpy())
-
-
-def protocol_gain(
-    predictions: pd.DataFrame, model: str, protocol: str, over: str, seed: int = 0
-) -> dict[str, Estimate]:
-    """One model's scores under `protocol` less its scores under `over`, paired by person."""
-    own = predictions[predictions["model"] == model]
-    return paired_differences(own[own["protocol"] == protocol], own[own["protocol"] == over], seed)
+    statistics = partial(_statistics, seed=seed)
+    table = table_over_seeds(predictions, statistics, LEVELS, pairs, across, same_people)
+    return table.dropna(subset="value")
 
 
 def estimate(table: pd.DataFrame, *key: Any) -> Estimate:

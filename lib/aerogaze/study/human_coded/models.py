@@ -1,6 +1,8 @@
 """Eye movements as the hidden states of an HSMM and an HMM, trained on coder RA's labels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from aerogaze.datasets.lund import CodedRecording
 from aerogaze.evaluation import person_folds
 from aerogaze.gaze import measure
-from aerogaze.markov import HSMM, Gaussian, LogLikelihoods
+from aerogaze.markov import HSMM, Durations, Gaussian, LogLikelihoods
 from aerogaze.markov.durations import Family
 from aerogaze.study.human_coded.agreement import kappa_of_counts
 from aerogaze.study.run import Run
@@ -24,6 +26,7 @@ GAUSSIAN_FEATURES += ["peak_after_50", "stretch_drift"]
 # Neighbouring samples share most of their evidence, so a step's may need a weight below 1; and
 # dividing out the whole prior may overrate rare states. Training people choose both.
 WEIGHTS, PRIOR_POWERS = (1.0, 0.3, 0.1), (1.0, 0.5, 0.0)
+STICKINESS = (1, 30, 1000)  # how many times less likely than counted a change of state is made
 
 
 class Track(NamedTuple):
@@ -42,6 +45,7 @@ class Decoded(NamedTuple):
     models: dict[str, HSMM]
     weight: float
     prior_power: float
+    stickiness: dict[str, float]
 
 
 def make_track(coded: CodedRecording, **replaced: Callable) -> Track:
@@ -161,15 +165,39 @@ def decode_fold(
         return _mean_kappa(np.concatenate(truth * 2), np.concatenate(paths))
 
     weight, power = max(product(WEIGHTS, PRIOR_POWERS), key=merit)
+
+    def stickiness_merit(name: str, factor: float) -> float:
+        model = _stickier(models[name], factor)
+        if "boosted" in name:
+            true, seen = truth, [weight * (log_p - power * prior) for log_p in evidence]
+        else:
+            true, seen = states, vectors
+        paths = [model.decode(one)[1] for one in seen]
+        return _mean_kappa(np.concatenate(true), np.concatenate(paths))
+
+    stickiness: dict[str, float] = {
+        name: max(STICKINESS, key=partial(stickiness_merit, name)) for name in models
+    }
+    decoders = {name: _stickier(model, stickiness[name]) for name, model in models.items()}
     labels = []
     for track, log_p in zip(test, _boost(train, test, trees, stride, seed), strict=True):
         table = {}
-        for name, model in models.items():
+        for name, model in decoders.items():
             seen = weight * (log_p - power * prior) if "boosted" in name else _vectors(track)
             path = np.where(track.features["to_loss"] > 0, model.decode(seen)[1], len(STATES) - 1)
             table[name] = np.take(STATES, path[track.steps])
         labels.append(pd.DataFrame(table))
-    return Decoded(labels, models, weight, power)
+    return Decoded(labels, models, weight, power, stickiness)
+
+
+def _stickier(model: HSMM, factor: float) -> HSMM:
+    """The model for decoding, with every change of state `factor` times less likely."""
+    durations = model.durations
+    if durations.family == "geometric":
+        durations = Durations.geometric(1 - (1 - durations.stay) / factor)
+    else:
+        durations = replace(durations, log_table=durations.log_table - np.log(factor))
+    return HSMM(model.start, model.transitions, durations, model.emissions)
 
 
 def _vectors(track: Track) -> np.ndarray:

@@ -24,7 +24,7 @@ from aerogaze.study.perception.recogniser import (
     Recogniser,
     fit_perception,
 )
-from aerogaze.study.perception.validation import HeldOut, cross_validate, hold_out
+from aerogaze.study.perception.validation import HeldOut, cross_validate
 
 __all__ = [
     "FITTINGS",
@@ -40,7 +40,6 @@ __all__ = [
     "Recogniser",
     "cross_validate",
     "fit_perception",
-    "hold_out",
     "label_dwells",
     "label_reports",
     "name_states",

@@ -12,7 +12,8 @@ from aerogaze.markov import HSMM, Categorical, Durations
 from aerogaze.study import scanning
 from aerogaze.study.perception.labels import with_labels
 from aerogaze.study.perception.observers import AreaObserver
-from aerogaze.study.perception.recogniser import MODELS, Method, Recogniser, fit_and_pair
+from aerogaze.study.perception.recogniser import MODELS, Method, Recogniser
+from aerogaze.study.perception.validation import best, candidates, fit_and_rate
 from aerogaze.study.run import Run
 
 # Fixed before any model was scored on them. Methods are developed on seeds below 100.
@@ -89,7 +90,8 @@ def sweep_cell(
     for _, tested in person_folds(dwells["person"], n_folds, seed):
         test = dwells["person"].isin(tested)
         for model, method in methods.items():
-            state = fit_and_pair(dwells[~test], method, seed)[0].decode(dwells[test])
+            fits = [fit_and_rate(dwells[~test], tried, seed) for tried in candidates(method)]
+            state = best(fits).decode(dwells[test])
             tables.append(dwells[test].assign(parameters="fitted", model=model, state=state))
     answers = pd.concat(tables, ignore_index=True)
     answers["accuracy"] = answers["state"] == answers["true_state"]

@@ -31,19 +31,27 @@ def _codes(values: pd.Series, known: Sequence[str]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class PlainObserver:
-    """Sees each dwell as its area and nothing else: equation 4 of Gao et al."""
+    """Sees each dwell as its area: equation 4 of Gao et al. With `legs`, each has its own table."""
 
     areas: tuple[str, ...]
+    legs: tuple[str, ...] = ()
 
     @classmethod
     def fit(cls, dwells: pd.DataFrame) -> "PlainObserver":
         return cls(_known(dwells, "area"))
 
+    @classmethod
+    def fit_per_leg(cls, dwells: pd.DataFrame) -> "PlainObserver":
+        return cls(_known(dwells, "area"), _known(dwells, "leg"))
+
     def emissions(self) -> Categorical:
-        return Categorical(len(self.areas))
+        return Categorical(len(self.areas), max(1, len(self.legs)))
 
     def observe(self, dwells: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame({"area": _codes(dwells["area"], self.areas)}, dwells.index)
+        codes = {"area": _codes(dwells["area"], self.areas)}
+        if self.legs:
+            codes["leg"] = _codes(dwells["leg"], self.legs)
+        return pd.DataFrame(codes, dwells.index)
 
 
 @dataclass(frozen=True)
@@ -166,6 +174,7 @@ def _recent_scans(dwells: pd.DataFrame, longest: int) -> Iterator[list[tuple[str
 
 OBSERVERS: dict[str, Callable[[pd.DataFrame], Observer]] = {
     "plain": PlainObserver.fit,
+    "plain_per_leg": PlainObserver.fit_per_leg,
     "areas": AreaObserver.fit,
     "pooled": PooledObserver.fit,
     "pooled_rules": RuleObserver.fit,

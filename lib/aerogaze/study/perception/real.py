@@ -1,7 +1,6 @@
 """What can be asked of real dwells, where nobody knows the true state of mind."""
 
-from collections.abc import Callable, Sequence
-from itertools import product
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,11 +8,9 @@ from scipy.special import expit
 
 from aerogaze.evaluation import person_folds
 from aerogaze.gaze.dwells import previous_area
-from aerogaze.markov import Durations
 from aerogaze.study.perception.recogniser import Method, fit_perception
 from aerogaze.study.run import Run
 
-TICK_S = 0.1
 INNER_FOLDS = 3
 
 
@@ -35,14 +32,14 @@ def held_out_likelihoods(
 def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]) -> pd.DataFrame:
     """The `log_likelihood` per dwell of each `model` and `person`, with the person held out.
 
-    In each `fold`, a model's `states` and `family` are those of its candidate that best predicts a
-    third of the training people from the rest.
+    In each `fold`, a model's `states`, `family` and `stay` are those of its candidate that, from
+    one start, best predicts a third of the training people from the rest.
     """
     folds, trials = _folds(run, dwells), []
     for tested in folds:
         known = dwells[~dwells["person"].isin(tested)]
         inner = list(person_folds(known["person"], INNER_FOLDS, run.seed)[0][1])
-        trials += [(known, inner, method, run.seed) for method in candidates]
+        trials += [(known, inner, method._replace(restarts=1), run.seed) for method in candidates]
     merits = np.reshape(
         [m.mean() for m in run.map(held_out_likelihoods, trials, "Choices")], (len(folds), -1)
     )
@@ -58,6 +55,7 @@ def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]
             fold=fold,
             model=m.model,
             states=m.states,
+            stay=m.stay,
             family=m.family if m.model == "hsmm" else "geometric",
         )
         for (fold, m), scores in zip(
@@ -65,34 +63,6 @@ def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]
         )
     ]
     return pd.concat(tables, ignore_index=True)
-
-
-def length_likelihoods(
-    run: Run, dwells: pd.DataFrame, families: Sequence[str | Callable]
-) -> pd.DataFrame:
-    """How well each family (`model`) predicts the lengths of a held-out `person`'s dwells.
-
-    Each area has its own distribution, over tenths of a second from the shortest dwell up. A
-    recording's first dwell is left out and its last is censored, since its edges cut them off.
-    """
-    ticks = 1 + ((dwells["duration"] - dwells["duration"].min()) / TICK_S + 1e-6) // 1
-    timed = dwells.assign(ticks=ticks, cut=~dwells["recording"].duplicated(keep="last"))
-    timed = timed.loc[dwells["recording"].duplicated(), ["person", "area", "ticks", "cut"]]
-    jobs = list(product([timed], _folds(run, timed), families))
-    names = [getattr(family, "__name__", family) for _, _, family in jobs]
-    scores = pd.concat(run.map(_length_likelihoods, jobs, "Lengths"), keys=names, names=["model"])
-    return scores.to_frame("log_likelihood")
-
-
-def _length_likelihoods(timed: pd.DataFrame, tested: Sequence, family: str | Callable) -> pd.Series:
-    test, scores = timed["person"].isin(tested), []
-    for area, own in timed[test].groupby("area"):
-        # An area that training hardly saw takes the fit of all areas together.
-        known = timed[~test & (timed["area"] == area)]
-        known = known if (~known["cut"]).sum() >= 10 else timed[~test]
-        fitted = Durations.fit(family, [known["ticks"]], int(timed["ticks"].max()), [known["cut"]])
-        scores.append(pd.Series(fitted.log_likelihood(0, own["ticks"], own["cut"]), own["person"]))
-    return pd.concat(scores).groupby("person").mean()
 
 
 def recognise_legs(run: Run, dwells: pd.DataFrame, seconds: Sequence[float]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aerogaze import markov
-from aerogaze.markov import HSMM, LogLikelihoods, PomegranateHMM, Pooled
+from aerogaze.markov import HSMM, Durations, LogLikelihoods, PomegranateHMM, Pooled
 from aerogaze.markov.tables import by_row
 from aerogaze.study.perception.labels import STATES, beats_chance, name_states, numbered
 from aerogaze.study.perception.observers import OBSERVERS, Observer
@@ -18,6 +18,8 @@ OBSERVATIONS = tuple(OBSERVERS)
 FITTINGS = ("supervised", "guided", "unsupervised")
 START_DWELLS = 30  # the mean spell of a random start
 LONGEST_DWELLS = 500
+LONGEST_STAYS = 4  # a fixed duration is cut off at this many times its mean
+NO_STATES = "no_states"
 LogLikelihoodRows = Iterable[tuple[np.ndarray, np.ndarray]]
 
 
@@ -29,6 +31,8 @@ class Method(NamedTuple):
     "guided" starts from them, and with pooled observations keeps them as noisy evidence.
     "unsupervised" is the best of random starts, with as many `states` as asked for.
     With `pomegranate`, which loads torch, that library decodes the HMM.
+    `stay` fixes every state's mean duration, in dwells, where EM would learn it.
+    The `model` "no_states" is a baseline with the same emissions and no hidden state.
     """
 
     model: str = "hsmm"
@@ -40,6 +44,7 @@ class Method(NamedTuple):
     restarts: int = 3
     pomegranate: bool = False
     states: int = len(STATES)
+    stay: float | None = None
 
 
 @dataclass(frozen=True)
@@ -152,8 +157,11 @@ def fit_and_pair(
     """A recogniser whose states bear the likeliest names, and any path that they came from."""
     wanted = method.observations
     make = OBSERVERS.get(wanted.lower()) if isinstance(wanted, str) else wanted
-    if method.model not in MODELS or method.fitting not in FITTINGS or not callable(make):
-        raise ValueError(f"Choose among {MODELS}, {OBSERVATIONS} and {FITTINGS}, not {method[:3]}.")
+    models = (*MODELS, NO_STATES)
+    if method.model not in models or method.fitting not in FITTINGS or not callable(make):
+        raise ValueError(f"Choose among {models}, {OBSERVATIONS} and {FITTINGS}, not {method[:3]}.")
+    if method.model == NO_STATES and method.fitting != "unsupervised":
+        raise ValueError("A model with no states cannot be fitted to labels.")
     labels = dwells["label"] if "label" in dwells else pd.Series(None, dwells.index, dtype=object)
     if unknown := set(labels.dropna()) - set(STATES):
         raise ValueError(f"A label is one of {', '.join(STATES)}, not {sorted(map(str, unknown))}.")
@@ -180,18 +188,23 @@ def _fit(
     method: Method,
     seed: int,
 ) -> HSMM:
+    if method.model == NO_STATES:
+        return _fit_without_states(sequences, emissions)
     pooled = isinstance(emissions, Pooled)
     family = method.family if method.model == "hsmm" else "geometric"
     n_iter = method.n_iter or (60 if pooled else 30)
     longest = method.longest or (None if pooled else LONGEST_DWELLS)
     search: dict[str, Any] = {"seed": seed, "restarts": method.restarts, "n_iter": n_iter}
+    if method.stay:
+        search |= {"mean_duration": method.stay, "learn_durations": False}
+        longest = round(LONGEST_STAYS * method.stay)
     if method.fitting == "unsupervised":
         if isinstance(emissions, Pooled):
             return markov.fit_pooled(
                 sequences, method.states, emissions, None, family, longest, **search
             )
-        shape = (method.states, emissions, family, longest, START_DWELLS)
-        return HSMM.from_restarts(sequences, *shape, **search)
+        search.setdefault("mean_duration", START_DWELLS)
+        return HSMM.from_restarts(sequences, method.states, emissions, family, longest, **search)
 
     present, codes = _label_codes(labels)
     if len(present) < 2:
@@ -201,13 +214,26 @@ def _fit(
         return markov.fit_pooled(
             sequences, len(present), emissions, hints, family, longest, **search
         )
-    labelled = (sequences, hints, len(present))
     # A user's own labels may hold one level for longer than `longest` allows.
     runs = labels.groupby((labels != labels.shift()).cumsum()).count()
     longest = longest and max(longest, int(runs.max()))
-    if method.fitting == "supervised":
-        return HSMM.from_labels(*labelled, emissions, family, longest, n_iter)
-    return HSMM.from_labels(*labelled, emissions, family, longest, 0).fit(sequences, n_iter)
+    model = HSMM.from_labels(sequences, hints, len(present), emissions, family, longest, n_iter=0)
+    if method.stay:
+        model.durations = Durations.broad(family, len(present), method.stay, longest or 1)
+    supervised = method.fitting == "supervised"
+    if supervised and labels.notna().all():
+        return model
+    held = hints if supervised else None
+    return model.fit(sequences, n_iter, labels=held, learn_durations=not method.stay)
+
+
+def _fit_without_states(sequences: list[np.ndarray], emissions: markov.Emissions) -> HSMM:
+    """Two identical states, which predict as one does and can use the same code."""
+    values, rows = emissions.encode(np.concatenate(sequences))
+    halves = by_row(rows, np.full((len(rows), 2), 0.5), len(values))
+    for _ in range(10):  # pooled emissions take a limited number of steps each time
+        emissions = emissions.refit(values, halves, 0.5)
+    return HSMM([0.5, 0.5], [[0, 1], [1, 0]], Durations.geometric([0.5, 0.5]), emissions)
 
 
 def _label_codes(labels: pd.Series) -> tuple[tuple[str, ...], np.ndarray]:

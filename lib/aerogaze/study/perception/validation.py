@@ -1,15 +1,18 @@
 """Methods compared on the same folds of whole people."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
 
 import pandas as pd
+from sklearn.metrics import mutual_info_score
 
 from aerogaze.evaluation import person_folds
 from aerogaze.study.perception.recogniser import Method, Recogniser, fit_and_pair
 from aerogaze.study.run import Run
+
+STAYS = (None, 10, 20, 40)  # mean durations to choose among, in dwells; None leaves them to EM
 
 
 class HeldOut(NamedTuple):
@@ -23,38 +26,80 @@ class HeldOut(NamedTuple):
     recognisers: dict[tuple, list[Recogniser]]  # one a fold, by (model, observations, fitting)
 
 
-def hold_out(
-    dwells: pd.DataFrame, tested: Sequence[str], method: Method, seed: int
-) -> tuple[pd.DataFrame, Recogniser]:
-    """Fit to everybody but the people `tested`, and apply the result to them.
+def cross_validate(
+    run: Run,
+    dwells: pd.DataFrame,
+    methods: Sequence[Method],
+    stays: Sequence[float | None] = STAYS,
+) -> HeldOut:
+    """Leave-participants-out cross-validation of several methods, on the same folds.
 
-    The states always take their likeliest names: the score is what tests those.
+    Parameters
+    ----------
+    run
+        Gives the number of folds and their seed, and caches each fit.
+    dwells
+        A stacked table (see `scanning`), with a ``label`` for some of them.
+    methods
+        Those that share a model, observations and fitting are told apart by what else differs, so
+        two families give the models "hsmm_normal" and "hsmm_gamma".
+    stays
+        An HMM fitted by EM can spend a state on something brief. So each method that is fitted to
+        labels tries these values of `Method.stay` within each training fold, and keeps the one
+        whose states have the most mutual information with the training labels.
+
+    Returns
+    -------
+    HeldOut
+        The states always take their likeliest names: the score is what tests those.
     """
-    test = dwells[dwells["person"].isin(tested)]
-    recogniser, _ = fit_and_pair(dwells[~dwells["person"].isin(tested)], method, seed)
-    answers = test.assign(
-        **dict(zip(Method._fields[:3], map(_name, method), strict=False)),
-        family=recogniser.model.durations.name,
-        **recogniser.answer(test),
-    )
-    return answers, recogniser
-
-
-def cross_validate(run: Run, dwells: pd.DataFrame, methods: Sequence[Method]) -> HeldOut:
-    """Score every method on the same folds of whole people.
-
-    Methods that share a model, observations and fitting are told apart by what else differs, so
-    two families give the models "hsmm_normal" and "hsmm_gamma".
-    """
-    keys = _keys(methods)
+    by_key = dict(zip(_keys(methods), methods, strict=True))
     n_folds = min(run.profile.folds, dwells["person"].nunique())
-    folds = [list(tested) for _, tested in person_folds(dwells["person"], n_folds, run.seed)]
-    jobs = [(dwells, tested, method, run.seed) for method, tested in product(methods, folds)]
+    folds = person_folds(dwells["person"], n_folds, run.seed)
+    tested = [dwells["person"].isin(people) for _, people in folds]
+    training = [dwells[~test] for test in tested]
+    trials = [
+        (key, fold, candidate)
+        for key, fold in product(by_key, range(n_folds))
+        for candidate in candidates(by_key[key], stays)
+    ]
+    jobs = [(training[fold], candidate, run.seed) for _, fold, candidate in trials]
+    fits = defaultdict(list)
+    for (key, fold, _), fit in zip(trials, run.map(fit_and_rate, jobs, "Fits"), strict=True):
+        fits[key, fold].append(fit)
+    chosen = {trial: best(own) for trial, own in fits.items()}
+
+    tests = [(recogniser, dwells[tested[fold]], key) for (key, fold), recogniser in chosen.items()]
     local = any(method.pomegranate for method in methods)
-    answers, fitted = zip(*run.map(hold_out, jobs, "Folds", local=local), strict=True)
-    named = [table.assign(model=keys[job // n_folds][0]) for job, table in enumerate(answers)]
-    by_method = {key: list(fitted[k * n_folds :][:n_folds]) for k, key in enumerate(keys)}
-    return HeldOut(pd.concat(named, ignore_index=True), by_method)
+    answers = pd.concat(run.map(_answers, tests, "Folds", local=local), ignore_index=True)
+    return HeldOut(answers, {key: [chosen[key, n] for n in range(n_folds)] for key in by_key})
+
+
+def candidates(method: Method, stays: Sequence[float | None] = STAYS) -> list[Method]:
+    """The method with each of `stays`, unless it has its own, or no labels to choose by."""
+    if method.stay or method.fitting == "unsupervised":
+        return [method]
+    # With fixed durations, further starts end in the same place.
+    return [method._replace(stay=stay, restarts=1) if stay else method for stay in stays]
+
+
+def fit_and_rate(dwells: pd.DataFrame, method: Method, seed: int) -> tuple[Recogniser, float]:
+    """A fitted model, and the mutual information of its states and these dwells' labels."""
+    recogniser, path = fit_and_pair(dwells, method, seed)
+    if path is None:
+        return recogniser, 0.0
+    labelled = dwells["label"].notna().to_numpy()
+    return recogniser, mutual_info_score(dwells["label"][labelled], path[labelled])
+
+
+def best(fits: Iterable[tuple[Recogniser, float]]) -> Recogniser:
+    """Of several results of `fit_and_rate`, the one with the most information."""
+    return max(fits, key=lambda fit: fit[1])[0]
+
+
+def _answers(recogniser: Recogniser, test: pd.DataFrame, key: tuple[str, ...]) -> pd.DataFrame:
+    names = dict(zip(("model", "observations", "fitting"), key, strict=True))
+    return test.assign(**names, family=recogniser.model.durations.name, **recogniser.answer(test))
 
 
 def _name(setting: object) -> str:

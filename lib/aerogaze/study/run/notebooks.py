@@ -23,6 +23,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
+from aerogaze.study.run.opening import NOTEBOOK
 from aerogaze.study.run.parallel import COLLECT_AFTER, SHARING
 from aerogaze.study.run.publishing import termination_as_interrupt
 
@@ -51,6 +52,7 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
     surroundings = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | os.environ
     scratch = TemporaryDirectory(ignore_cleanup_errors=True)  # a killed kernel cannot tidy up
     surroundings |= {"PATH": path, "AEROGAZE_CACHE": str(cache), "TMPDIR": scratch.name}
+    surroundings[NOTEBOOK] = notebook.stem
 
     # papermill would change this process's own folder, which notebooks side by side share.
     class Kernel(AsyncKernelManager):

@@ -1,5 +1,6 @@
 """A notebook's first call."""
 
+import os
 from typing import TYPE_CHECKING
 
 from aerogaze.paths import project_root
@@ -8,6 +9,8 @@ from aerogaze.study.run.stages import Run
 
 if TYPE_CHECKING:
     from aerogaze.report import Page
+
+NOTEBOOK = "AEROGAZE_NOTEBOOK"  # the name of the file that is being executed
 
 
 def begin(
@@ -32,7 +35,8 @@ def begin(
             'numbers are not the study\'s: for those, set `PROFILE = "default"` or read `reports/`.'
         )
         display(Markdown(warning))
-    page = Page(name, project_root() / output)
+    # A renamed copy of a notebook must not write over the original's results.
+    page = Page(os.environ.get(NOTEBOOK, name), project_root() / output)
     if shell := get_ipython():
         page.follow(shell)
     return Run(PROFILES[profile], seed), page
