@@ -43,6 +43,14 @@ def test_the_examples_run(page):
     assert any(len(made.get(name, ())) for name in ("patterns", "windows", "filtered"))
 
 
+def test_the_example_of_what_gaze_adds_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("AEROGAZE_CACHE", str(tmp_path))
+    text = (ROOT / "docs/evaluation.md").read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", text, re.S)
+    exec(example, made := {})
+    assert made["added"].low < made["added"].value < made["added"].high
+
+
 def test_notebooks_are_committed_without_outputs():
     for path in (ROOT / "notebooks").glob("*.ipynb"):
         assert not any(cell.get("outputs") for cell in nbformat.read(path, 4).cells), path.name

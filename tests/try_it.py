@@ -110,7 +110,7 @@ def test_02_2_a_new_feature_joins_the_rest(change):
     assert "what the 45 say" in more.answer
 
 
-LONG_LIFT = {"metric": "lift", "source": "flights", "length": "6+"}
+LONG_LIFT = {"metric": "lift_three_areas", "source": "flights", "length": "6+", "seed": "all"}
 
 
 def test_03_1_a_wider_gap_does_not_raise_the_lift(usual, change):
@@ -120,7 +120,7 @@ def test_03_1_a_wider_gap_does_not_raise_the_lift(usual, change):
 
 
 def test_03_2_without_contrast_long_patterns_are_chance(usual, change):
-    alike = change({"observe_cohort(run)": "observe_cohort(run, cockpit.Perception(contrast=0))"})
+    alike = change({"knobs = cockpit.Perception()": "knobs = cockpit.Perception(contrast=0)"})
     assert alike.get(**LONG_LIFT).low < 1 < usual.get(**LONG_LIFT).value
     assert "not clearly commoner" in alike.answer
 
@@ -178,12 +178,11 @@ def test_05_2_free_tables_become_the_headline(usual, change):
     assert free < usual.get(**POOLED).value
 
 
-def test_06_1_boosting_is_scored_under_both_protocols(change):
-    scoring = "predictions, curves = forgetting.cross_validate("
+def test_06_1_boosting_joins_the_models_on_new_people(change):
+    scoring = "tuned = forgetting.over_seeds("
     report = change({scoring: 'models["boosting"] = make_classifier("boosting")\n' + scoring})
-    rows = report.rows(dataset="mind_wandering", model="boosting", metric="accuracy")
-    score = rows.set_index("protocol")["value"]
-    assert score["shuffled"] > score["by_person"]
+    assert report.get(model="boosting", metric="auc_over_seeds", seed="all").low > 0.5
+    assert "<th>Boosting</th>" in report.text
 
 
 def test_06_2_one_window_changes_the_lapses_alone(usual, change):
@@ -203,12 +202,12 @@ def test_07_1_short_glances_change_the_recognised_mode(usual, change):
     assert f"right {short.get(**mode).value:.0%} of the time" in short.answer
 
 
-def test_07_2_a_free_table_loses_on_new_people(change):
-    report = change({'"gamma", "lognormal"]': '"gamma", "lognormal", "tabulated"]'})
-    for dataset in ("flights", "hundred_car"):
-        gain = {"against": "hmm", "metric": "length_log_likelihood", "dataset": dataset}
-        assert report.get(family="tabulated", **gain).high < report.get(family="gamma", **gain).low
-    assert "<th>tabulated</th>" in report.text
+def test_07_2_geometric_durations_gain_nothing_over_the_hmm(usual, change):
+    report = change({'quick=([2], ["lognormal"])': 'quick=([2], ["geometric"])'})
+    pooled = {"model": "hsmm", "observations": "pooled", "seed": "all"}
+    assert report.get(against="hmm", **pooled) == (0, 0, 0)
+    assert usual.get(against="hmm", **pooled).value != 0
+    assert report.get(against="no_states", **pooled).value != 0
 
 
 def gains_in_08(report):
@@ -235,8 +234,9 @@ def test_08_2_a_slow_tracker_blurs_saccades(change):
 
 def test_09_1_another_seed_moves_the_scores_and_not_the_verdict(usual, change):
     other = change({"SEED = 2023": "SEED = 7"})
-    null = {"dataset": "radar_null", "model": "logistic", "metric": "accuracy"}
-    assert other.get(protocol="shuffled", **null) != usual.get(protocol="shuffled", **null)
+    null = {"dataset": "radar_null", "model": "logistic", "metric": "audit_accuracy"}
+    null |= {"protocol": "shuffled", "label_rule": "onset", "seed": "all"}
+    assert other.get(**null) != usual.get(**null)
     assert "control passes" in other.answer
 
 
