@@ -202,6 +202,17 @@ def test_a_half_closed_lid_is_a_blink_and_no_pair_of_saccades(rate, depth):
     assert clean(recording)["pupil"].min() > 3.3
 
 
+@pytest.mark.parametrize("rate", [60, 120, 500])
+def test_a_glitch_is_no_blink_but_a_slow_drag_is(rate):
+    glitch, time = still(rate=rate), still(rate=rate).samples["time"]
+    glitch.samples.loc[[2 * rate - 2, 2 * rate - 1], "y"] += [6, 12]
+    assert counts(lose(glitch, 2, 2 + 1 / rate))[2] == 0
+    dragged = still(rate=rate)
+    dragged.samples["y"] += np.interp(time, [1.95, 2, 2.05], [0, 12, 0])
+    blinks = detect_events(clean(lose(dragged, 2, 2 + 1 / rate))).query("kind == 'blink'")
+    assert blinks["duration"].tolist() == [pytest.approx(0.09, abs=0.02)]
+
+
 @pytest.mark.parametrize(("with_pupil", "opening"), [(True, 0.4), (False, 0.25)])
 def test_a_blinks_edge_lasts_until_the_lid_is_up(with_pupil, opening):
     recording = lose(lid(still(rate=250), 2, 2.15, opening=opening), 2, 2.15)

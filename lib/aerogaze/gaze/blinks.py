@@ -20,6 +20,7 @@ EDGE_S, CLOSING_S, OPENING_S = 0.05, 0.2, 0.5  # the shortest edge, and the long
 COVERED, LIFTED, OPEN = 0.86, 0.9, 0.96  # shares of the pupil's size a moment before or after
 HALF_BLINK_S = 0.4
 SWEEP_DEG_S, DRAG_DEG = 10.0, 1.0  # the lid drags gaze up or down at least this fast and far
+SHORTEST_DRAG_S = 0.06  # no lid comes down and lifts again sooner
 
 
 def status_codes(samples: pd.DataFrame) -> np.ndarray:
@@ -80,11 +81,15 @@ def _judge(
     """
     blink, longest_fill = ticks_within(LONGEST_BLINK_S, step), ticks_within(LONGEST_FILL_S, step)
     for start, stop, flickers in zip(starts, stops, flicker):  # noqa: B905 (numba has no strict)
-        length, enclosed = stop - start, start > 0 and stop < status.size
-        brief = length < ticks(SHORTEST_LOSS_S, step)
-        if brief and not _is_dragged(gaze, start, stop, 4 * DRAG_DEG, step):
-            status[start:stop] = FILLED if enclosed else LOST
-            continue
+        enclosed = start > 0 and stop < status.size
+        brief = stop - start < ticks(SHORTEST_LOSS_S, step)
+        if brief:
+            drag_start, drag_stop = _drag_around(gaze, start, stop, step)
+            if drag_stop - drag_start < ticks(SHORTEST_DRAG_S, step):
+                status[start:stop] = FILLED if enclosed else LOST
+                continue
+            start, stop = drag_start, drag_stop
+        length = stop - start
         sure = brief or known[start : min(stop, start + blink)].any()
         closing = _is_covered(pupil, start - 1, -1, step)
         assumed = unmarked and not flickers and enclosed and length <= blink
@@ -132,6 +137,20 @@ def _is_dragged(gaze: np.ndarray, start: int, stop: int, degrees: float, step: f
     inside, away = gaze[start:stop].mean(), ticks(EDGE_S, step)
     there, back = inside - _at(gaze, start - 1 - away), inside - _at(gaze, stop + away)
     return there.imag * back.imag > max(degrees**2, there.real * back.real)
+
+
+@njit(cache=True)
+def _drag_around(gaze: np.ndarray, start: int, stop: int, step: float) -> tuple[int, int]:
+    """A brief loss, widened over the ticks in which gaze is dragged into it and back."""
+    if not _is_dragged(gaze, start, stop, 4 * DRAG_DEG, step):
+        return start, stop
+    y, away = gaze.imag, ticks(EDGE_S, step)
+    before, after = y[start - 1 - away], y[stop + away]
+    while abs(y[start - 1] - before) > DRAG_DEG:
+        start -= 1
+    while abs(y[stop] - after) > DRAG_DEG:
+        stop += 1
+    return start, stop
 
 
 @njit(cache=True)
