@@ -1,15 +1,17 @@
 """The steps that every reader shares, from a table's columns to recordings."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.cells import PER_SECOND
 from aerogaze.recordings.frames import frame_of
+from aerogaze.recordings.labels import Marks, labels_of, messages_of, split_recordings
+from aerogaze.recordings.log import EXCLUDED, ReadLog
+from aerogaze.recordings.names import PER_SECOND
 from aerogaze.recordings.recording import InputError, Recording
+from aerogaze.recordings.tables import is_excluded
 
 SIDES = ("left", "right")
 NOT_A_POSITION = 1e6  # trackers write numbers this large for a lost eye
@@ -29,6 +31,11 @@ def eye(x: pd.Series, y: pd.Series, pupil: Any = np.nan, lost: Any = False) -> p
     np.copyto(values[:2], np.nan, where=unseen)
     np.copyto(values[2], np.nan, where=(values[2] <= 0) | (values[2] >= NOT_A_POSITION))
     return pd.DataFrame(values.T, x.index, ["x", "y", "pupil"], copy=False)
+
+
+def eye_of(rows: pd.DataFrame, side: str, lost: Any = False) -> pd.DataFrame:
+    """The `eye` whose columns end in this side."""
+    return eye(rows[f"x_{side}"], rows[f"y_{side}"], rows[f"pupil_{side}"], lost)
 
 
 def coded(x: pd.Series, y: pd.Series, pupil: pd.Series, centred: bool = False) -> np.ndarray:
@@ -69,13 +76,13 @@ def judge_time_unit(time: pd.Series, notes: list[str]) -> str:
     """The only unit in which these times give an eye tracker's rate. Says so in `notes`."""
     steps = np.abs(np.diff(time))
     step = pd.Series(some(steps[steps > 0])).median()
-    for unit, per_second in PER_SECOND.items():
-        if SAMPLE_STEP_S[0] <= step / per_second <= SAMPLE_STEP_S[1]:
+    for unit in ("s", "ms", "us", "ns"):
+        if SAMPLE_STEP_S[0] <= step / PER_SECOND[unit] <= SAMPLE_STEP_S[1]:
             notes.append(f"Time has no stated unit; from its step of {step:.4g} it is in {unit}.")
             return unit
     raise InputError(
         "The unit of time is not stated and cannot be told from its steps. Check that each row "
-        f"is a sample, not a fixation, and give time_unit ({', '.join(PER_SECOND)}) in `columns`."
+        "is a sample, not a fixation, and give time_unit (s, ms, us, ns) in `columns`."
     )
 
 
@@ -83,87 +90,78 @@ def assemble(
     rows: pd.DataFrame,
     eyes: Mapping[str, pd.DataFrame],
     time_unit: str,
-    notes: Sequence[str],
+    log: ReadLog,
     /,
     combined: pd.DataFrame | None = None,
     marks: pd.DataFrame | None = None,
     **facts: Any,
 ) -> list[Recording]:
-    """A recording for each `person`, `recording` and clock in `rows`, in seconds from its start.
+    """A recording for each person, recording, trial and clock in `rows`, in seconds from its start.
 
-    `rows` has `time`, in `time_unit` as in `marks`, and `blink` if the vendor marks them. Each
-    of the `eyes` has some or all of these rows, and `combined` is the vendor's own gaze from them.
-    `marks` has `text`, and may have the rows' labels and a `line` among them.
-    `facts` are fields of Recording.
+    `rows` has `time`, any labels, and `blink` if the vendor marks them. The `time_unit`, which is
+    that of `marks` too, is judged if it is "". Each of the `eyes` has some or all of these rows,
+    and `combined` is the vendor's own gaze from them. `facts` are fields of Recording.
     """
     samples, apart = _combine(eyes, combined)
-    clock, per_second = rows["time"].to_numpy(), PER_SECOND[time_unit]
+    clock = rows["time"].to_numpy()
     timed = np.isfinite(clock)
     if not timed.any():
         raise InputError("It holds no gaze samples. Export the raw samples, not only the events.")
-    if not timed.all():
-        first = rows.index[~timed][0]
-        notes = [*notes, f"Rows with no time, first on line {first}, were left out."]
-    recordings, marked = [], marks_by_label(marks)
+    log.count(rows.index[~timed], "no time")
+    time_unit = time_unit or judge_time_unit(rows["time"], log.notes)
+    per_second, excluded = PER_SECOND[time_unit], is_excluded(rows)
+    recordings, marked = [], Marks(marks)
     columns = {name: samples[name].to_numpy(copy=True) for name in samples}
-    for label, person, own in labelled(rows, np.flatnonzero(timed)):
-        ticking = clock[own]
-        parts, said, tangled = _on_one_clock(ticking / per_second)
+    for label, own in split_recordings(rows, np.flatnonzero(timed)):
+        parts, strays, tangled = _on_one_clock(clock[own] / per_second)
+        log.count(rows.index[own[strays]], "on another clock than its neighbours")
         for number, part in enumerate(parts, start=1):
-            at, ticks = own[part], ticking[part]
-            start, logged = ticks.min(), marked(label)
-            if len(parts) > 1 and logged is not None:
-                logged = _near(logged, start - per_second, ticks.max() + per_second, rows.index[at])
-            time = (ticks - start) / per_second
+            at = own[part]
+            start, logged = clock[at].min(), marked.of(label)
+            names, notes = list(label.values()), []
+            if len(parts) > 1:
+                logged = _near(logged, start - per_second, clock[at].max() + per_second, rows, at)
+                names.append(str(number))
+                notes.append(f"The clock restarts or leaps, so this is one of {len(parts)} parts.")
+            # Time counts from the first sample even if that is excluded, as a sheet's times do.
+            log.count(rows.index[at[excluded[at]]], EXCLUDED)
+            at = at[~excluded[at]]
+            if not at.size:
+                continue
+            time = (clock[at] - start) / per_second
             steps = np.diff(time)
             _refuse_rounded(time, steps, time_unit)
             if backward := (steps < 0).sum():
                 order = time.argsort(kind="stable")
                 at, time = at[order], time[order]
+                notes.append(f"Time steps backward {backward} times; sorted.")
             whole = len(at) == len(rows) and at[0] == 0 and not backward
             part_of = {name: column if whole else column[at] for name, column in columns.items()}
-            sorted_note = [f"Time steps backward {backward} times; sorted."] * bool(backward)
             recordings.append(
                 Recording(
                     frame_of({"time": time, **part_of}),
-                    name="/".join([*label.values(), *[str(number)] * (len(parts) > 1)]),
-                    person=person,
+                    name="/".join(names),
                     time_restarts=tangled,
-                    messages=messages_of(logged, start, per_second),
                     clock_start=float(start / per_second),
-                    notes=(*notes, *said, *sorted_note),
+                    notes=tuple(notes),
                     each_eye={
                         name: _rows_of(one, samples.index[at], time) for name, one in apart.items()
                     },
                     blinks=_marked(time, rows["blink"].to_numpy()[at]) if "blink" in rows else None,
+                    rows=len(at),
+                    log=log,
+                    **labels_of(rows, at, time, messages_of(logged, start, per_second)),
                     **facts,
                 )
             )
     return recordings
 
 
-def marks_by_label(marks: pd.DataFrame | None) -> Callable[[Mapping[str, str]], Any]:
-    """A function that gives the marks of the recording with these labels."""
-
-    @cache
-    def groups(*names: str) -> dict[tuple, pd.DataFrame]:
-        return {key: own for key, own in marks.groupby(list(names))}  # type: ignore[union-attr]  # noqa: C416
-
-    def marked(label: Mapping[str, str]) -> pd.DataFrame | None:
-        names = [name for name in label if marks is not None and name in marks]
-        return groups(*names).get(tuple(label[name] for name in names)) if names else marks
-
-    return marked
-
-
-def messages_of(marks: Any, start: float, per_second: int) -> tuple[tuple[float, str], ...]:
-    """Marks as seconds from `start`, with their texts."""
-    pairs = () if marks is None else zip(marks["time"], marks["text"], strict=True)
-    return tuple((float(t - start) / per_second, text) for t, text in pairs if text and t == t)
-
-
-def _near(marks: pd.DataFrame, first: float, last: float, lines: pd.Index) -> pd.DataFrame:
+def _near(marks: Any, first: float, last: float, rows: pd.DataFrame, at: np.ndarray) -> Any:
     """Where a clock restarts, a mark's time fits several recordings, but its line only one."""
+    if marks is None:
+        return None
+    lines = rows.index[at]
     line = marks.get("line", pd.Series(lines.min(), marks.index))
     among = line.between(lines.min() - FEWEST_ON_A_CLOCK, lines.max() + FEWEST_ON_A_CLOCK)
     return marks[marks["time"].between(first, last) & among]
@@ -201,29 +199,8 @@ def _rows_of(one: pd.DataFrame, lines: pd.Index, time: np.ndarray) -> pd.DataFra
     return frame_of({"time": time[at >= 0]} | columns)
 
 
-def labelled(
-    rows: pd.DataFrame, at: np.ndarray
-) -> Iterator[tuple[dict[str, str], str, np.ndarray]]:
-    """The labels that set each group of these rows apart, its person, and its row numbers."""
-    codes, names = {}, {}
-    for role in ("person", "recording"):
-        if role in rows and (rows[role] != "").any():
-            typed = rows[role].take(at).astype("category").cat
-            # A spreadsheet's merged cells leave a label on its first row only.
-            blank = (typed.categories == "")[typed.codes]
-            above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(at))))
-            codes[role], names[role] = typed.codes.to_numpy()[above], list(typed.categories)
-    varying = [role for role, own in codes.items() if (own != own[0]).any()]
-    groups: Any = (
-        pd.DataFrame(codes).groupby(varying).indices.values() if varying else [slice(None)]
-    )
-    for group in sorted(groups, key=lambda group: at[group][0]):
-        first = {role: str(names[role][own[group][0]]) for role, own in codes.items()}
-        yield {role: first[role] for role in varying}, first.get("person", ""), at[group]
-
-
-def _on_one_clock(time: np.ndarray) -> tuple[list[Any], list[str], bool]:
-    """The rows between the clock's restarts and leaps, notes, and whether no such parts exist."""
+def _on_one_clock(time: np.ndarray) -> tuple[list[Any], Any, bool]:
+    """The rows between the clock's restarts and leaps, the stray rows, and if there is no order."""
 
     def parts(rows: np.ndarray) -> list[np.ndarray]:
         times = time[rows]
@@ -237,13 +214,10 @@ def _on_one_clock(time: np.ndarray) -> tuple[list[Any], list[str], bool]:
         return [slice(None)], [], False
     rows = np.arange(len(time))[:: -1 if np.median(steps) < 0 else 1]
     kept = [part for part in parts(rows) if len(part) >= FEWEST_ON_A_CLOCK]
-    strays = len(time) - sum(map(len, kept))
-    if strays > len(time) / 10:
+    if sum(map(len, kept)) < 0.9 * len(time):
         return [slice(None)], [], bool(steps.min() < -1)
-    kept = parts(np.concatenate(kept))
-    notes = [f"{strays} rows are on another clock than their neighbours, and were left out."]
-    split = [f"The clock restarts or leaps, so this is one of {len(kept)} separate recordings."]
-    return kept, notes * bool(strays) + split * (len(kept) > 1), False
+    on_a_clock = np.concatenate(kept)
+    return parts(on_a_clock), np.setdiff1d(rows, on_a_clock, assume_unique=True), False
 
 
 def _refuse_rounded(time: np.ndarray, steps: np.ndarray, unit: str) -> None:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import assemble, coded, eye, judge_time_unit
-from aerogaze.recordings.cells import TIME_UNITS, unit_named
+from aerogaze.recordings.assembly import assemble, coded, eye
 from aerogaze.recordings.files import decode, naming, texts_in
-from aerogaze.recordings.plain import GAZE_UNITS
+from aerogaze.recordings.log import ReadLog
+from aerogaze.recordings.names import GAZE_UNITS, TIME_UNITS, unit_named
 from aerogaze.recordings.recording import ORIGINS, InputError, Recording, Screen
 from aerogaze.recordings.tables import Table
 
@@ -20,19 +20,22 @@ EYE_LABEL = re.compile(r"_recording-[^_]+")
 SCREEN_ORIGINS = {"center-center": "centre-up"}
 
 
-def read_bids(path: Path) -> list[Recording]:
+def read_bids(path: Path, time_unit: str) -> list[Recording]:
     """The recording that this file is one eye of, with the files of its other eyes."""
     try:
-        return _read(path)
+        return _read(path, time_unit)
     except (TypeError, AttributeError, LookupError, json.JSONDecodeError) as error:
         raise InputError(f"A JSON sidecar does not follow BIDS ({error}). Validate it.") from None
 
 
-def _read(path: Path) -> list[Recording]:
+def _read(path: Path, time_unit: str) -> list[Recording]:
     about = _sidecar(path)
     if not {"x_coordinate", "y_coordinate"} <= set(about.get("Columns", ())):
         raise InputError("BIDS needs a JSON sidecar with x_coordinate and y_coordinate in Columns.")
-    notes: list[str] = []
+    log = ReadLog()
+    events = path.with_name(path.name.replace("_physio.", "_physioevents."))
+    if events != path and events.exists():
+        log.notes.append(f"The markers and blinks in {events.name} are not read.")
     eyes = {
         other: described
         for other in sorted(path.parent.iterdir())
@@ -56,14 +59,14 @@ def _read(path: Path) -> list[Recording]:
     origin = SCREEN_ORIGINS.get(origin, origin)
     if origin in ("", "centre-up"):
         origin = origin or ORIGINS[gaze_unit][0]
-        notes.append(f"The sidecars do not fix the axes; gaze is taken as from {origin}.")
+        log.notes.append(f"The sidecars do not fix the axes; gaze is taken as from {origin}.")
     names = [described.get("RecordedEye", "one") for described in eyes.values()]
     keys = names if len(set(names)) == len(names) else [other.name for other in eyes]
-    tables = [_eye(other, described, origin, notes) for other, described in eyes.items()]
+    tables = [_eye(other, described, origin, log) for other, described in eyes.items()]
     samples = tables[0]
     if len(tables) > 1:
         # A time that an eye repeats, as at 2000 Hz, is matched by its turn.
-        timed_rows = [table.dropna(subset="time") for table in tables]
+        timed_rows = [log.leave_out(table, table["time"].isna(), "no time") for table in tables]
         turns = [
             pd.MultiIndex.from_arrays([t["time"], t.groupby("time").cumcount()]) for t in timed_rows
         ]
@@ -77,8 +80,8 @@ def _read(path: Path) -> list[Recording]:
     return assemble(
         samples.assign(person=person[1] if person else ""),
         {key: table[["x", "y", "pupil"]] for key, table in zip(keys, tables, strict=True)},
-        timed or judge_time_unit(samples["time"], notes),
-        notes,
+        time_unit or timed,
+        log,
         screen=_screen(shown),
         gaze_unit=gaze_unit,
         origin=origin,
@@ -93,10 +96,10 @@ def _unit(about: dict[str, Any], column: str, units: dict[str, str]) -> str:
     return unit_named(about.get(column, {}).get("Units", ""), units)
 
 
-def _eye(path: Path, about: dict[str, Any], origin: str, notes: list[str]) -> pd.DataFrame:
+def _eye(path: Path, about: dict[str, Any], origin: str, log: ReadLog) -> pd.DataFrame:
     (text,) = texts_in(path)
     above = [line for line in text.head[:1] if "x_coordinate" in line]
-    table = Table(text, about["Columns"], above=above, notes=notes)
+    table = Table(text, about["Columns"], above=above, log=log)
     rows = table.read(
         {"time": "timestamp", "x": "xcoordinate", "y": "ycoordinate", "pupil": "pupilsize"}
     )

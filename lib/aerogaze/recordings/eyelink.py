@@ -10,6 +10,7 @@ import pandas as pd
 
 from aerogaze.recordings.assembly import assemble, coded, eye, within
 from aerogaze.recordings.files import Text, check_size
+from aerogaze.recordings.log import NOT_A_SAMPLE, ReadLog
 from aerogaze.recordings.recording import InputError, Recording
 
 FLAGS = r"[.A-Z]{3}|[.A-Z]{5}"  # after the numbers: three characters for one eye, five for two
@@ -21,8 +22,11 @@ SIGNATURE = re.compile(
 MISSING = [".", "NaN", "nan", "NAN", "NA"]
 # Each pattern starts at the end of the line before, which is far quicker to search for than ^.
 BOUNDARY = re.compile(r"\n((?:START|END)\b.*)")
-NOT_A_SAMPLE = re.compile(r"\n(?!\d\S*+[ \t]++(?:[-\d.,]++|(?i:nan?))(?!\S))(.*)")
+OTHER_LINE = re.compile(r"\n(?!\d\S*+[ \t]++(?:[-\d.,]++|(?i:nan?))(?!\S))(.*)")
 EVENT = re.compile(r"[SE](BLINK|FIX|SACC)\s+([LR])\s+([\d.]+)\s*([\d.]*)")
+OFFSET = re.compile(r"([-+]?\d+)\s+(.+)")  # milliseconds since the event that a message is about
+OPENS_TRIAL = re.compile(r"([-+]?\d+\s+)?(TRIALID|start_trial)")
+CLOSES_TRIAL = re.compile(r"([-+]?\d+\s+)?(TRIAL_RESULT|stop_trial|!V TRIAL_VAR)")
 
 
 @dataclass
@@ -38,7 +42,7 @@ class _Block:
 
 def read_eyelink(text: Text) -> list[Recording]:
     """Milliseconds and screen pixels; a lost eye is a full stop. One recording per START."""
-    blocks, notes = [_Block([])], []
+    blocks, log = [_Block([])], ReadLog()
     running, resolution, lines = True, None, 0
     for chunk in text.blocks():
         for piece in BOUNDARY.split("\n" + chunk.replace("\0", "")):
@@ -46,40 +50,69 @@ def read_eyelink(text: Text) -> list[Recording]:
             if piece.startswith("START"):
                 eyes = [word.lower() for word in piece.split() if word in ("LEFT", "RIGHT")]
                 # Messages ahead of the first START set that recording up.
-                early = _next_trial(block) if len(blocks) > 1 or block.samples else block.messages
+                first = len(blocks) == 1 and not block.samples
+                early = block.messages if first else _next_trial(block, piece)
                 blocks.append(_Block(eyes, messages=early, resolution=resolution))
             if piece.startswith(("START", "END")):
                 running = piece.startswith("START")
+                log.left_out[NOT_A_SAMPLE] += 1
                 continue
-            parts = NOT_A_SAMPLE.split(piece)
+            parts = OTHER_LINE.split(piece)
             for line in parts[1::2]:
                 resolution = _take_in(line, block) or resolution
-            if running and (samples := "".join(parts[::2])):
+                if line.strip():
+                    log.left_out[NOT_A_SAMPLE] += 1
+            samples = "".join(parts[::2])
+            if samples and not running:
+                log.left_out["after an END line"] += samples.count("\n")
+            elif samples:
                 block.eyes = block.eyes or _eyes_of_sample(samples.split("\n", 2)[1].split())
                 width, (whole, _, last) = 1 + 3 * len(block.eyes), samples.rpartition("\n")
                 if chunk.rpartition("\n")[2] == last and len(last.split()) <= width:
-                    notes.append("The file is cut off in its last line, which was left out.")
+                    log.count([lines + chunk.count("\n") + 1], "cut off")
                     samples = whole
                 if samples:
                     block.samples.append(_numbers(samples, width, chunk, lines))
         check_size(lines := lines + chunk.count("\n"))
-    found = [one for block in blocks if block.samples for one in _recordings(block, notes)]
+    found = [one for block in blocks if block.samples for one in _recordings(block, log)]
     if not found:
         raise InputError("It holds no gaze samples. Run edf2asc without -e or -ns.")
-    return [replace(one, name=str(n) if len(found) > 1 else "") for n, one in enumerate(found, 1)]
+    if len(found) > 1:
+        found = [replace(one, name=str(n), trial=str(n)) for n, one in enumerate(found, 1)]
+    return list(map(_without_offsets, found))
 
 
-def _next_trial(block: _Block) -> list[tuple[float, str]]:
-    """Take off the messages from a TRIALID that follows the block's last sample."""
-    for at, (time, text) in enumerate(block.messages):
-        if text.startswith("TRIALID") and block.samples and time > block.samples[-1][-1, 0]:
-            block.messages, later = block.messages[:at], block.messages[at:]
-            return later
-    return []
+def _next_trial(block: _Block, start_line: str) -> list[tuple[float, str]]:
+    """Take off the messages that follow the block's last sample and belong to the next START.
+
+    They begin with the one that opens a trial. Without that, they are those nearer to the START.
+    """
+    start = re.match(r"START\s+(\d+)", start_line)
+    if not (block.samples and start):
+        return []
+    end, messages = block.samples[-1][-1, 0], block.messages
+    between = [at for at, (time, _) in enumerate(messages) if time > end]
+    opening = [at for at in between if OPENS_TRIAL.match(messages[at][1])]
+    closed = max((at for at in between if CLOSES_TRIAL.match(messages[at][1])), default=-1)
+    nearer = [at for at in between if at > closed and messages[at][0] > (end + int(start[1])) / 2]
+    first = min(opening or nearer, default=len(messages))
+    block.messages = messages[:first]
+    return messages[first:]
+
+
+def _without_offsets(recording: Recording) -> Recording:
+    """A number that begins a message is subtracted from its time, as Data Viewer does."""
+    messages = []
+    for time, text in recording.messages:
+        if offset := OFFSET.fullmatch(text):
+            time, text = round(time - int(offset[1]) / 1000, 9), offset[2]
+        messages.append((time, text))
+    as_logged = tuple(text for _, text in recording.messages)
+    return replace(recording, messages=tuple(messages), as_logged=as_logged)
 
 
 def _take_in(line: str, block: _Block) -> tuple[int, int] | None:
-    """Keep a blink or a message. Returns the screen's resolution if the line states it."""
+    """Keep a blink or a marker. Returns the screen's resolution if the line states it."""
     if event := EVENT.match(line):
         blinks = block.blinks.setdefault(event[2], {})
         if event[1] == "BLINK":
@@ -89,6 +122,8 @@ def _take_in(line: str, block: _Block) -> tuple[int, int] | None:
     elif message := re.match(r"MSG\s+(\d+\.?\d*)\s+(.*)", line):
         block.messages.append((float(message[1]), message[2].replace("\ufeff", "").strip()))
         return _resolution(message[2])
+    elif port := re.match(r"(INPUT|BUTTON)\s+(\d+\.?\d*)\s+(.*)", line):
+        block.messages.append((float(port[2]), " ".join([port[1], *port[3].split()])))
     return None
 
 
@@ -129,7 +164,7 @@ def _resolution(message: str) -> tuple[int, int] | None:
     return right - left + (right - left) % 2, bottom - top + (bottom - top) % 2
 
 
-def _recordings(block: _Block, notes: list[str]) -> list[Recording]:
+def _recordings(block: _Block, log: ReadLog) -> list[Recording]:
     values = pd.DataFrame(np.concatenate(block.samples))
     rows, eyes = pd.DataFrame({"time": values[0]}), {}
     for n, name in enumerate(block.eyes):
@@ -144,7 +179,7 @@ def _recordings(block: _Block, notes: list[str]) -> list[Recording]:
         rows,
         eyes,
         "ms",
-        notes,
+        log,
         marks=pd.DataFrame(block.messages, columns=["time", "text"]),
         pupil_unit="arbitrary",
         resolution=block.resolution,

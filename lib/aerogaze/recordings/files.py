@@ -4,18 +4,21 @@ import codecs
 import csv
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime, time, timedelta
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import psutil
 from charset_normalizer import from_bytes
 
-from aerogaze.recordings.recording import InputError
+from aerogaze.recordings.recording import InputError, NoTable
 
 LONGEST_LINE = BLOCK = 4_000_000  # characters
 LARGEST_WORKBOOK = 4 * 10**9  # bytes when unpacked: a full worksheet of a hundred columns
@@ -124,7 +127,17 @@ def texts_in(path: Path) -> list[Text]:
         check_size(path.stat().st_size / len("\n".join([*texts[0].head, " "])) * len(texts[0].head))
     if filled := [text for text in texts if "".join(text.head).strip(", \t")]:
         return filled
-    raise InputError("The file is empty.")
+    raise NoTable("The file is empty.")
+
+
+def count_rows(path: Path) -> int:
+    """For a file that is no table that we know: its lines below the first, or 0 if not text."""
+    try:
+        with naming(path):
+            blocks = (block for text in texts_in(path) for block in text.blocks())
+            return sum(len(re.findall(r"(?m)^.*\w", block)) for block in blocks) - 1
+    except InputError:
+        return 0
 
 
 def _worksheets(path: Path) -> list[Text]:
@@ -137,9 +150,29 @@ def _worksheets(path: Path) -> list[Text]:
                 raise ValueError(f"it unpacks to over {LARGEST_WORKBOOK // 10**9} GB")
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
             for worksheet in workbook.worksheets:
+                if worksheet.sheet_state != "visible":
+                    continue
                 worksheet.reset_dimensions()  # some programs state them wrongly
-                csv.writer(cells := io.StringIO()).writerows(worksheet.values)
+                rows = ([_as_text(cell, workbook.epoch) for cell in row] for row in worksheet.rows)
+                csv.writer(cells := io.StringIO()).writerows(rows)
                 texts.append(Text(path, worksheet.title, cells.getvalue()))
     except (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError) as error:
         raise InputError(f"The workbook cannot be opened: {error}. {SAVE_AS_TEXT}") from None
     return texts
+
+
+def _as_text(cell: Any, epoch: datetime) -> Any:
+    """A cell's value. A time keeps the fields that its format shows, since those were typed."""
+    value = cell.value
+    if isinstance(value, time):
+        value = datetime.combine(epoch, value) - epoch
+    elif isinstance(value, datetime) and value.year in (1900, 1904):  # a time of over a day
+        value -= epoch if value.year == 1904 else datetime(1899, 12, 31)
+    if not isinstance(value, timedelta):
+        return value
+    shown = cell.number_format.lower()
+    minutes, seconds = divmod(value.total_seconds(), 60)
+    if "h" not in shown:
+        return f"{minutes:.0f}:{seconds:09.6f}"
+    hours_and_minutes = f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
+    return f"{hours_and_minutes}:{seconds:09.6f}" if seconds or "s" in shown else hours_and_minutes

@@ -1,31 +1,28 @@
 """Gazepoint Analysis exports (`*all_gaze.csv`)."""
 
-from aerogaze.recordings.assembly import assemble, eye
+from aerogaze.recordings.assembly import SIDES, assemble, eye, eye_of
 from aerogaze.recordings.recording import NotSamples, Recording
 from aerogaze.recordings.tables import Table
 
 GAZEPOINT = (r"time\d*", "bpogx", "bpogy", "bpogv")
+LABELS = {"trial": "mediaid", "marker": "user(data)?"}
 
 
 def read_gazepoint(table: Table) -> list[Recording]:
     """Seconds and fractions of the screen; a row flagged invalid repeats earlier numbers."""
-    names = [f"{side}{part}" for side in "blr" for part in ("pogx", "pogy", "pogv", "pmm", "pmmv")]
-    rows = table.read(
-        {"time": r"time\d*"} | {name: name for name in [*names, "bkid", "fpogid"]},
-        {"recording": "mediaid"},
-    )
-    if len(rows) > 2 and (rows["fpogid"].diff().abs() > 0).mean() > 0.6:
+    numbers = {"time": r"time\d*", "x": "bpogx", "y": "bpogy", "seen": "bpogv"}
+    numbers |= {"blink id": "bkid", "fixation": "fpogid"}
+    of_an_eye = {"x": "pogx", "y": "pogy", "seen": "pogv", "pupil": "pmm", "measured": "pmmv"}
+    for side in SIDES:
+        numbers |= {f"{role}_{side}": side[0] + name for role, name in of_an_eye.items()}
+    rows = table.read(numbers, LABELS, {"time": "s"})
+    if len(rows) > 2 and (rows["fixation"].diff().abs() > 0).mean() > 0.6:
         raise NotSamples(f"{NotSamples.ADVICE} The samples are in all_gaze.csv.")
-    best, left, right = (
-        eye(
-            rows[f"{side}pogx"],
-            rows[f"{side}pogy"],
-            rows[f"{side}pmm"].mask(rows[f"{side}pmmv"] == 0),
-            lost=rows[f"{side}pogv"] != 1,
-        )
-        for side in "blr"
-    )
-    if table.has("bkid"):
-        rows["blink"] = rows["bkid"] > 0
-    eyes = {"left": left, "right": right}
-    return assemble(rows, eyes, "s", table.notes, combined=best, gaze_unit="norm")
+    eyes = {}
+    for side in SIDES:
+        rows[f"pupil_{side}"] = rows[f"pupil_{side}"].mask(rows[f"measured_{side}"] == 0)
+        eyes[side] = eye_of(rows, side, lost=rows[f"seen_{side}"] != 1)
+    if "blink id" in table.chosen:
+        rows["blink"] = rows["blink id"] > 0
+    best = eye(rows["x"], rows["y"], lost=rows["seen"] != 1)
+    return assemble(rows, eyes, table.units["time"], table.log, best, gaze_unit="norm")

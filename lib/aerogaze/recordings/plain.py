@@ -1,118 +1,45 @@
 """Any table with a row per sample, and columns of time and gaze position."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import SIDES, assemble, coded, eye, judge_time_unit, mean_of, some
-from aerogaze.recordings.cells import PER_SECOND, TIME_UNITS, key, refuse, says_no, unit_named
+from aerogaze.recordings.assembly import assemble, coded, eye, mean_of, some
+from aerogaze.recordings.cells import how_to_ignore, refuse, says
+from aerogaze.recordings.log import NOT_A_SAMPLE
+from aerogaze.recordings.names import COLUMNS, GAZE_UNITS, key, unit_named, usual
 from aerogaze.recordings.pupil_labs import MIN_CONFIDENCE
 from aerogaze.recordings.recording import ORIGINS, InputError, Recording
 from aerogaze.recordings.tables import Table
 
-GAZE_UNITS = {"px": "px|pix(els?)?", "norm": "norm(ali[sz]ed)?", "deg": "deg(rees?)?|dva"}
-_TIME_UNIT, _GAZE_UNIT = ("|".join(units.values()) for units in (TIME_UNITS, GAZE_UNITS))
-_GAZE = "(gaze|eye|por)?(pos|position|point|coord|coordinate)?(onsurface|inreferenceimage)?"
-_PUPIL = "pupil(size|dia|diam|diameter|area)?"
-
-
 EVERY = ("", "_left", "_right")  # the endings of a role: for both eyes, and for each
-_EYE = {side: f"({side}|{side[0]})(eye)?" for side in SIDES}
+NUMBERS = usual("time", "confidence", *(r + side for r in ("x", "y", "pupil") for side in EVERY))
+NUMBERS |= {"blink_left": ("leftinblink",), "blink_right": ("rightinblink",)}  # Data Viewer's
+TEXT = usual("eye", "sensor", *(f"valid{side}" for side in EVERY))
 
 
-def _of_each_eye(role: str, name: str, unit: str = "") -> dict[str, str]:
-    return {f"{role}_{side}": f"({e}{name}|{name}{e}){unit}" for side, e in _EYE.items()}
+def is_plain(table: Table) -> bool:
+    """Whether the header has a time and a position."""
+    return bool(table.candidates("time", COLUMNS["time"]) and _sides(table))
 
 
-NUMBERS = {
-    "time": f"(t|(sample|gaze|recording|elapsed)?time(stamps?)?)(in)?({_TIME_UNIT})?",
-    "x": f"({_GAZE}x|x{_GAZE})({_GAZE_UNIT})?",
-    "y": f"({_GAZE}y|y{_GAZE})({_GAZE_UNIT})?",
-    **{
-        f"{a}_{side}": f"({e}{_GAZE}{a}|{_GAZE}{a}{e}|{_GAZE}{e}{a})({_GAZE_UNIT})?"
-        for side, e in _EYE.items()
-        for a in "xy"
-    },
-    "pupil": f"{_PUPIL}(mm|px)?",
-    **_of_each_eye("pupil", _PUPIL, "(mm|px)?"),
-    "confidence": "confidence",
-}
-TEXT = {
-    "person": "(person|participant|subject)(id|name)?",
-    "recording": "(recording|trial)(id|name|number)?",
-    "valid": "(is)?valid",
-    **_of_each_eye("valid", "(is|gaze)?valid(ity)?"),
-    "eye": "eye(id)?",
-    "sensor": "sensor",
-}
-# Names that count only where there is none of the above, as in a Data Viewer sample report.
-SECOND_CHOICE = {
-    "time": "datetime",
-    "person": "recordingsessionlabel|(participant|subject|subj)(nr|no|num|number|code)?",
-    "recording": "trial(index|nr|no|num)",
-    "valid": "validity|gazevalid",
-}
-UNITS = {
-    "time_unit": tuple(PER_SECOND),
-    "gaze_unit": tuple(ORIGINS),
-    "origin": ORIGINS["px"],
-    "pupil_unit": ("mm", "arbitrary"),
-}
+def _sides(table: Table) -> list[str]:
+    """The endings of the positions that give the gaze."""
+    sides = [s for s in EVERY if all(table.candidates(a + s, COLUMNS[a + s]) for a in "xy")]
+    return [s for s in sides if f"x{s}" in table.given] or ([""] if "" in sides else sides)
 
 
-def patterns(columns: Mapping[str, str], table: Table | None = None) -> dict[str, str]:
-    """The pattern of each role: the usual names, unless `columns` gives another ("" for none)."""
-    for role, value in columns.items():
-        if role not in NUMBERS | TEXT | UNITS or not isinstance(value, str):
-            raise InputError(
-                f"`columns` cannot have {role} = {value!r}. It maps a role to a column's name or "
-                f"a unit, and the roles are {', '.join(NUMBERS | TEXT | UNITS)}."
-            )
-        if role in UNITS and value not in UNITS[role]:
-            raise InputError(f"{role} cannot be {value!r}; choose from {', '.join(UNITS[role])}.")
-    given = {role: key(name) for role, name in columns.items() if role not in UNITS}
-    # A column that was given one role is not also found for another by its usual name.
-    free = f"(?!({'|'.join(given.values())})$)"
-    usual = {role: f"{free}({pattern})" for role, pattern in (NUMBERS | TEXT).items()}
-    for role, pattern in SECOND_CHOICE.items() if table else ():
-        usual[role] = table.first_of(usual[role], f"{free}({pattern})")  # type: ignore[union-attr]
-    return usual | given
-
-
-def is_plain(table: Table, columns: Mapping[str, str]) -> bool:
-    """Whether the header has time, a position and every column that was named."""
-    wanted = patterns(columns, table)
-    named = [wanted[role] for role in columns if wanted.get(role)]
-    return table.has(wanted["time"], *named) and bool(_sides(table, wanted, columns))
-
-
-def _sides(table: Table, wanted: Mapping[str, str], columns: Mapping[str, str]) -> list[str]:
-    sides = [s for s in EVERY if table.has(wanted[f"x{s}"], wanted[f"y{s}"])]
-    return [s for s in sides if f"x{s}" in columns] or ([""] if "" in sides else sides)
-
-
-def read_plain(table: Table, columns: Mapping[str, str]) -> list[Recording]:
+def read_plain(table: Table) -> list[Recording]:
     """Units come from `columns`, else from the columns' names, else from the values with a note."""
-    wanted, notes = patterns(columns, table), table.notes
-    sides = _sides(table, wanted, columns)
-    time_unit = columns.get("time_unit") or unit_named(table.find(wanted["time"])[0], TIME_UNITS)
-    for role in wanted.keys() - columns.keys():
-        spare = role in ("eye", "sensor") or ("_" in role and table.has(wanted[role.split("_")[0]]))
-        if spare and len(table.find(wanted[role])) > 1:
-            wanted[role] = ""
-    rows = table.read(
-        {role: wanted[role] for role in NUMBERS},
-        {role: wanted[role] for role in TEXT if table.has(wanted[role])},
-        time_unit=time_unit,
-    )
-    if "sensor" in rows and (is_sample := rows["sensor"].str.lower() == "eye tracker").any():
-        rows = rows[is_sample]
-    invalid = {
-        side: _invalid(rows, f"valid{side}", table.find(wanted[f"valid{side}"])) for side in EVERY
-    }
+    columns, notes, sides = table.given, table.log.notes, _sides(table)
+    rows = table.read(_needed(table, NUMBERS), _needed(table, TEXT))
+    if "sensor" in table.chosen:
+        is_sample = rows["sensor"].str.lower() == "eye tracker"
+        if not is_sample.any():
+            raise InputError(f"No row says Eye Tracker under sensor. {how_to_ignore('sensor')}")
+        rows = table.log.leave_out(rows, ~is_sample, NOT_A_SAMPLE)
+    invalid = {side: _invalid(rows, f"valid{side}", table) for side in EVERY}
     lost = invalid[""] | (invalid["_left"] & invalid["_right"]) | _doubtful(rows["confidence"])
-    present = [s for s in EVERY if table.has(wanted[f"x{s}"]) or table.has(wanted[f"pupil{s}"])]
+    present = [side for side in EVERY if {f"x{side}", f"pupil{side}"} & table.chosen.keys()]
 
     def read_eyes(centred: bool) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
         eyes = {}
@@ -126,23 +53,26 @@ def read_plain(table: Table, columns: Mapping[str, str]) -> list[Recording]:
     seen = some(gaze)[["x", "y"]].dropna()
     gaze_unit = (
         columns.get("gaze_unit")
-        or unit_named(table.find(wanted[f"x{sides[0]}"])[0], GAZE_UNITS)
+        or unit_named(table.chosen[f"x{sides[0]}"], GAZE_UNITS)
         or _judge_gaze_unit(seen, notes)
     )
     origin = columns.get("origin") or _judge_origin(seen, gaze_unit, notes)
     if origin.startswith("centre"):
         eyes, gaze = read_eyes(centred=True)
+    if {"blink_left", "blink_right"} & table.chosen.keys():
+        marked = (rows["blink_left"] == 1) | (rows["blink_right"] == 1)
+        rows = rows.assign(blink=marked & gaze["x"].isna())
     apart = {side[1:]: eyes[side] for side in present if side}
     if apart:
         gaze = gaze.assign(pupil=eyes[""]["pupil"] if "" in eyes else np.nan)
-    elif "eye" in rows and len(named := set(rows["eye"][rows["time"].notna()].unique())) == 2:
+    elif len(named := set(rows["eye"][rows["time"].notna()].unique())) == 2:
         apart = {name: gaze[rows["eye"] == name] for name in sorted(named)}
     pupil = pd.concat([some(one["pupil"].dropna()) for one in eyes.values()]).median()
     return assemble(
         rows,
         apart or {"": gaze},
-        time_unit or judge_time_unit(rows["time"], notes),
-        notes,
+        table.units["time"],
+        table.log,
         gaze if apart else None,
         gaze_unit=gaze_unit,
         origin=origin,
@@ -150,21 +80,34 @@ def read_plain(table: Table, columns: Mapping[str, str]) -> list[Recording]:
     )
 
 
-def _invalid(rows: pd.DataFrame, role: str, names: list[str]) -> np.ndarray:
-    if not names:
+def _needed(table: Table, roles: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    """The roles, with no names for one that is ambiguous and that the table can do without."""
+    needed = dict(roles)
+    for role, patterns in roles.items():
+        both_eyes = role.partition("_")[0]
+        spare = both_eyes != role and table.candidates(both_eyes, roles.get(both_eyes, ()))
+        if (spare or role in ("eye", "sensor")) and len(table.candidates(role, patterns)) > 1:
+            needed[role] = ()
+    return needed
+
+
+def _invalid(rows: pd.DataFrame, role: str, table: Table) -> np.ndarray:
+    if role not in table.chosen:
         return np.zeros(len(rows), bool)
     flags = rows[role][rows["time"].notna()]
-    codes = set(flags.unique()) - {""}
-    # Tobii's "validity" runs from 0, the best, to 4.
-    is_tobii = "validity" in key(names[0]) and ("4" in codes or codes == {"0"})
-    invalid = flags.isin(list("234")) if is_tobii and codes <= set("01234") else says_no(flags)
+    codes, name = set(flags.unique()) - {""}, table.chosen[role]
+    if "validity" in key(name) and ("4" in codes or codes == {"0"}) and codes <= set("01234"):
+        table.log.notes.append(f"{name!r} is taken as on Tobii's scale, from 0, the best, to 4.")
+        invalid = flags.isin(list("234"))
+    else:
+        invalid = says(False, flags)
     return invalid.reindex(rows.index, fill_value=False).to_numpy()
 
 
 def _doubtful(confidence: pd.Series) -> np.ndarray:
     highest = some(confidence).quantile(0.99)
     if 1.5 < highest <= 10 or highest > 150:
-        advice = 'Its scale is not to 1 or to 100. Put confidence = "" in `columns` to ignore it.'
+        advice = "Its scale is not to 1 or to 100. " + how_to_ignore("confidence")
         refuse(confidence, confidence >= highest, advice)
     return confidence.to_numpy() < MIN_CONFIDENCE * (100 if highest > 10 else highest > 0)
 

@@ -1,21 +1,22 @@
 """Pupil Core (`gaze_positions.csv`) and Neon (`gaze.csv`). Pupil size is in another file."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from aerogaze.recordings.assembly import SIDES, assemble, eye, within
-from aerogaze.recordings.cells import says_no
+from aerogaze.recordings.cells import says
 from aerogaze.recordings.files import naming, texts_in
-from aerogaze.recordings.recording import InputError, Recording, SceneCamera
+from aerogaze.recordings.names import GAZE_UNITS, unit_named
+from aerogaze.recordings.recording import InputError, NoTable, Recording, SceneCamera
 from aerogaze.recordings.tables import Table, find_table
 
 CORE = ("(gaze|pupil|world)?timestamp", "confidence", "normposx", "normposy")
 SURFACE = ("gazetimestamp", "xnorm", "ynorm", "on(surf|srf)")
-NEON = ("timestampns", "gazexpx", "gazeypx")
+NEON_GAZE = "gaze{0}px|gazeposition(onsurface|inreferenceimage){0}(px|normalized)"
+NEON = ("timestampns", NEON_GAZE.format("x"), NEON_GAZE.format("y"))
 NEON_CAMERA = SceneCamera.from_field_of_view(1600, 1200, 103, 77)
 MIN_CONFIDENCE = 0.6  # the vendor's suggested limit
 PUPIL_WITHIN_S = 0.02
@@ -30,11 +31,12 @@ def read_core(table: Table) -> list[Recording]:
     if table.has("eyeid"):
         raise InputError("It holds positions in the eye cameras. Read gaze_positions.csv instead.")
     rows = table.read(
-        {"time": table.first_of("gazetimestamp", CORE[0]), "trust": "confidence"}
-        | {axis: table.first_of(f"normpos{axis}", f"{axis}norm") for axis in "xy"},
+        {"time": ("gazetimestamp", CORE[0]), "confidence": "confidence"}
+        | {axis: (f"normpos{axis}", f"{axis}norm") for axis in "xy"},
         {"from": "basedata"},
+        {"time": "s"},
     )
-    doubtful = ~(rows["trust"] >= MIN_CONFIDENCE) & table.has("confidence")
+    doubtful = ~(rows["confidence"] >= MIN_CONFIDENCE) & ("confidence" in table.chosen)
     pupils = beside(
         table,
         "pupil_positions.csv",
@@ -51,28 +53,25 @@ def read_core(table: Table) -> list[Recording]:
         one = eye(rows["x"], rows["y"], sizes[side], doubtful | ~own)
         eyes[side] = one[own] if own.any() else one
     gaze = eye(rows["x"], rows["y"], pd.DataFrame(sizes).mean(axis=1), doubtful)
-    # Marks are optional, and a blinks.csv may be empty or someone's own.
-    with suppress(InputError):
-        marks = beside(table, "blinks.csv", {"time": "starttimestamp", "end": "endtimestamp"})
-        if len(spans := marks.dropna().to_numpy()):
-            rows["blink"] = within(rows["time"], spans)
-    marks = _marks(table, "annotations.csv", "timestamp", {"text": "label"})
+    blinks = beside(table, "blinks.csv", {"time": "starttimestamp", "end": "endtimestamp"})
+    if len(spans := blinks[["time", "end"]].dropna().to_numpy()):
+        rows["blink"] = within(rows["time"], spans)
     facts = {"gaze_unit": "norm", "origin": "bottom-left", "pupil_unit": unit}
-    return assemble(rows, eyes, "s", table.notes, gaze, marks, **facts)
+    return assemble(rows, eyes, table.units["time"], table.log, gaze, core_marks(table), **facts)
 
 
 def read_neon(table: Table) -> list[Recording]:
-    """Nanoseconds and scene pixels; positions go on through blinks and while not worn."""
+    """Nanoseconds, and scene pixels or mapped gaze; positions go on through blinks."""
     rows = table.read(
-        {"time": "timestampns", "x": "gazexpx", "y": "gazeypx"}
-        | {"blink id": "blinkid", "azimuth": "azimuthdeg"},
-        {"recording": "recordingid", "worn": "worn"},
+        {"time": "timestampns", "blink id": "blinkid", "azimuth": "azimuthdeg"}
+        | {axis: (f"gaze{axis}px", NEON_GAZE.format(axis)) for axis in "xy"},
+        {"recording": "recordingid", "valid": "worn"},
     )
     blink = rows["blink id"].notna()
     if table.has("blinkid"):
         rows["blink"] = blink
-    gaze = eye(rows["x"], rows["y"], lost=blink | says_no(rows["worn"], highest_yes=np.inf))
-    sizes = {side: f"pupildiameter{side}mm" for side in SIDES}
+    gaze = eye(rows["x"], rows["y"], lost=blink | says(False, rows["valid"], highest_yes=np.inf))
+    sizes = {side: f"pupildiameter({side})?mm" for side in SIDES}
     pupils = beside(table, "3d_eye_states.csv", {"time": "timestampns", **sizes})
     eyes = {
         side: eye(
@@ -82,8 +81,11 @@ def read_neon(table: Table) -> list[Recording]:
     }
     # Pupil Invisible writes the same columns for another camera; the file's own angles tell.
     error = (rows["azimuth"] - NEON_CAMERA.to_degrees(rows["x"], rows["y"])[0]).abs().median()
-    screen = NEON_CAMERA if error < 5 else None
-    return assemble(rows, eyes, "ns", table.notes, gaze, neon_marks(table), screen=screen)
+    facts = {
+        "screen": NEON_CAMERA if error < 5 else None,
+        "gaze_unit": unit_named(table.chosen["x"], GAZE_UNITS) or "px",
+    }
+    return assemble(rows, eyes, table.units["time"], table.log, gaze, neon_marks(table), **facts)
 
 
 def _nearest(time: pd.Series, measured: pd.DataFrame, column: str, reach: float) -> pd.Series:
@@ -94,15 +96,14 @@ def _nearest(time: pd.Series, measured: pd.DataFrame, column: str, reach: float)
     return sizes.reindex(time.astype(float), method="nearest", tolerance=reach).set_axis(time.index)
 
 
+def core_marks(table: Table) -> pd.DataFrame:
+    """The annotations of a Pupil Player export, in seconds."""
+    return beside(table, "annotations.csv", {"time": "timestamp"}, {"text": "label"})
+
+
 def neon_marks(table: Table) -> pd.DataFrame:
     """The events of a Pupil Cloud export, in nanoseconds."""
-    return _marks(table, "events.csv", "timestampns", {"text": "name", "recording": "recordingid"})
-
-
-def _marks(table: Table, name: str, time: str, text: Mapping[str, str]) -> pd.DataFrame:
-    with suppress(InputError):  # the file may be empty, or someone's own
-        return beside(table, name, {"time": time}, text).astype(dict.fromkeys(text, str))
-    return pd.DataFrame(columns=["time", *text], dtype=float)
+    return beside(table, "events.csv", {"time": "timestampns"}, {"text": "name"})
 
 
 def companions(path: Path) -> list[Path]:
@@ -114,15 +115,18 @@ def companions(path: Path) -> list[Path]:
 def beside(
     table: Table, name: str, numbers: Mapping[str, str], text: Mapping[str, str] = {}
 ) -> pd.DataFrame:
-    """Columns of another file of the same export; no rows if it is not there."""
+    """Columns of another file of the same export, with `recording`; no rows if it has none."""
     path, wanted = companions(table.text.path)[BESIDE.index(name)], {**numbers, **text}
-    if not path.exists():
-        if name in BESIDE[:2]:
-            table.notes.append(f"Pupil size is in {name}, which is not beside this file.")
-        return pd.DataFrame({role: np.empty(0) for role in wanted})
-    with naming(name):
-        first = next(iter(wanted.values()))
-        other = find_table(texts_in(path), lambda t: t.has(first), "it needs Pupil Labs' own.")
-        rows = other.read(numbers, text)
-    table.notes += [f"{name}: {note}" for note in other.notes]
-    return rows
+    first, notes = next(iter(wanted.values())), table.log.notes
+    if path.exists():
+        try:
+            with naming(name):
+                other = find_table(texts_in(path), lambda t: t.has(first), "not Pupil Labs' own.")
+                rows = other.read(numbers, {"recording": "recordingid", **text})
+            notes += [f"{name}: {note}" for note in other.log.sentences()]
+            return rows.assign(recording=rows.get("recording", ""))
+        except NoTable as error:
+            notes.append(f"{error} It is not used.")
+    elif name in BESIDE[:2]:
+        notes.append(f"Pupil size is in {name}, which is not beside this file.")
+    return pd.DataFrame(columns=list(dict.fromkeys([*wanted, "recording"])), dtype=float)

@@ -1,13 +1,15 @@
 """Recognising a file by its content, and handing it to its reader."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from aerogaze.recordings import bids, eyelink, fixations, gazepoint, plain, pupil_labs, smi, tobii
 from aerogaze.recordings.files import naming, texts_in
-from aerogaze.recordings.recording import InputError, NotSamples, Recording, Screen
+from aerogaze.recordings.labels import named_after
+from aerogaze.recordings.names import UNITS, check_columns
+from aerogaze.recordings.recording import InputError, NoTable, NotSamples, Recording, Screen
 from aerogaze.recordings.tables import Table, find_table, possible_tables
 
 # Each export is known by the columns that its header must have.
@@ -34,29 +36,39 @@ def read(
     screen: Screen | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> list[Recording]:
-    """The recordings in a tracker's export or a plain table; see docs/formats.md.
+    """Read the gaze samples of a tracker's export or a plain table; see docs/formats.md.
 
-    `screen` supplies the geometry, or replaces the file's. `columns` reads the file as a plain
-    table, and maps roles to its column names and units: {"time": "Zeit", "time_unit": "ms"}.
-    A recording is named after its file, followed by "#" and its trial if the file has several.
-    Raises InputError, with the cause and the fix, for a file that cannot be read for certain.
+    Parameters
+    ----------
+    path
+        The file, or the folder of a Pupil Labs export.
+    screen
+        Supplies the geometry, or replaces the file's.
+    columns
+        Maps roles to column names and states units: ``{"time": "Zeit", "time_unit": "ms"}``. It
+        adds to a recognised export, but with `x` and `y` it reads the file as a plain table.
+
+    Returns
+    -------
+    list of Recording
+        Each is named after its file, followed by "#" and its labels if the file has several.
+
+    Raises
+    ------
+    InputError
+        With the cause and the fix, for a file that cannot be read for certain.
     """
-    path = Path(path)
+    path, columns = Path(path), columns or {}
     with naming(path):
+        check_columns(columns)  # a mistake here comes before any complaint about the file
         if path.is_dir():
             path = _export_in(path)
-        format_name, recordings = _recognise(path, columns or {})
-    # The files of a BIDS recording's eyes all give the same recording.
-    file = bids.EYE_LABEL.sub("", path.name) if format_name == "bids" else path.name
-    return [
-        replace(
-            recording,
-            name=f"{file}#{recording.name}" if recording.name else file,
-            format=format_name,
-            screen=screen or recording.screen,
-        )
-        for recording in recordings
-    ]
+        format_name, recordings = _recognise(path, columns)
+        # The files of a BIDS recording's eyes all give the same recording.
+        file = bids.EYE_LABEL.sub("", path.name) if format_name == "bids" else path.name
+        stated: dict[str, Any] = {"screen": screen} if screen else {}
+        stated |= {k: v for k, v in columns.items() if k in ("gaze_unit", "origin", "pupil_unit")}
+        return named_after(file, recordings, format=format_name, **stated)
 
 
 def files_behind(path: Path) -> list[Path]:
@@ -66,7 +78,7 @@ def files_behind(path: Path) -> list[Path]:
     files = [path, *pupil_labs.companions(path)]
     if bids.FILE_NAME.fullmatch(path.name):
         files += [file for folder in path.absolute().parents for file in folder.glob("*.json")]
-        files += path.parent.glob("*_physio.*")
+        files += path.parent.glob("*_physio*")
     return sorted(filter(Path.is_file, files))
 
 
@@ -81,28 +93,29 @@ def _recognise(path: Path, columns: Mapping[str, str]) -> tuple[str, list[Record
     texts = texts_in(path)
     if texts[0].head[0].startswith("** CONVERTED FROM"):
         return "eyelink", eyelink.read_eyelink(texts[0])
-    if bids.FILE_NAME.fullmatch(path.name) and not columns:
-        return "bids", bids.read_bids(path)
-
-    def vendors(table: Table) -> list:
-        return [vendor for vendor in VENDORS if not columns and table.has(*vendor[1])]
-
-    named = [name for role, name in columns.items() if name and role not in plain.UNITS]
-    fixations.check_columns(columns)  # a mistake here comes before any complaint about the file
-    if columns.keys() & fixations.OWN_ROLES:
+    if bids.FILE_NAME.fullmatch(path.name) and columns.keys() <= UNITS.keys():
+        return "bids", bids.read_bids(path, columns.get("time_unit", ""))
+    if any(map(columns.get, fixations.OWN_ROLES)):
         raise NotSamples(NotSamples.ADVICE)
     try:
         table = find_table(
-            texts,
-            lambda table: bool(vendors(table)) or plain.is_plain(table, columns),
-            f"it needs a time, an x, a y and the columns named {named}." if named else NOT_GAZE,
+            texts, lambda t: bool(_vendors(t) or plain.is_plain(t)), NOT_GAZE, columns
         )
-    except InputError:
+    except NoTable:
         if any(eyelink.SIGNATURE.match(line) for line in texts[0].head):
             return "eyelink", eyelink.read_eyelink(texts[0])
-        if any(fixations.layout_of(t, columns) for text in texts for t in possible_tables(text)):
+        if any(fixations.layout_of(t) for text in texts for t in possible_tables(text, columns)):
             raise NotSamples(NotSamples.ADVICE) from None
         raise
-    for name, _, reader in vendors(table):
-        return name, reader(table)
-    return "plain", plain.read_plain(table, columns)
+    names_gaze = columns.keys() & {"x", "x_left", "x_right"} and not tobii.names_image(table)
+    if not _vendors(table) or (names_gaze and plain.is_plain(table)):
+        return "plain", plain.read_plain(table)
+    if "pupil" in columns:  # vendors have one for each eye
+        table.given = {role: name for role, name in columns.items() if role != "pupil"}
+        table.given |= dict.fromkeys(["pupil_left", "pupil_right"], columns["pupil"])
+    name, _, reader = _vendors(table)[0]
+    return name, reader(table)
+
+
+def _vendors(table: Table) -> list[Any]:
+    return [vendor for vendor in VENDORS if table.has(*vendor[1])]

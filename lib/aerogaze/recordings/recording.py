@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from aerogaze.recordings.log import ReadLog
+
 # The first origin of each unit is its usual one. "centre-up" has y growing upwards.
 ORIGINS = {
     "px": ("top-left", "bottom-left", "centre-up", "centre-down"),
@@ -18,6 +20,10 @@ ORIGINS = {
 
 class InputError(ValueError):
     """A file or setting that cannot be used. The message gives the cause and what to do."""
+
+
+class NoTable(InputError):
+    """A file that is empty, or lacks the columns that were looked for."""
 
 
 class NotSamples(InputError):
@@ -94,8 +100,25 @@ class SceneCamera(Screen):
         return (across + 0.5) * self.width_px, (down + 0.5) * self.height_px
 
 
+@dataclass(frozen=True, kw_only=True)
+class Labelled:
+    """What a file says about one of its recordings, whether of samples or of fixations."""
+
+    format: str = ""
+    gaze_unit: str = "px"  # or "norm", a fraction of the screen, or "deg"
+    messages: tuple[tuple[float, str], ...] = ()
+    notes: tuple[str, ...] = ()
+    clock_start: float = 0.0  # the time of its zero on the file's own clock, in seconds
+    trial: str = ""
+    groups: tuple[str, ...] = ()  # the names in its column of groups
+    phases: tuple[tuple[float, str], ...] = ()  # each change in its column of phases
+    as_logged: tuple[str, ...] = ()  # the messages' texts, if the reader took something off them
+    rows: int = 0  # how many of the file's rows it is made of
+    log: ReadLog = field(default_factory=ReadLog, repr=False, compare=False)  # of the whole file
+
+
 @dataclass(frozen=True)
-class Recording:
+class Recording(Labelled):
     """One unbroken recording of one person.
 
     `samples` has `time` (s from the first sample), and `x`, `y` and `pupil` in the tracker's own
@@ -111,18 +134,13 @@ class Recording:
     screen: Screen | None = None
     name: str = ""
     person: str = ""
-    format: str = ""
-    gaze_unit: str = "px"  # or "norm", a fraction of the screen, or "deg"
     origin: str = "top-left"
     pupil_unit: str = "mm"  # or "arbitrary"
     resolution: tuple[int, int] | None = None  # in pixels, where the file states it
     eyes: str = ""
     time_restarts: bool = False  # the rows are several recordings that the file does not mark
-    messages: tuple[tuple[float, str], ...] = ()
-    notes: tuple[str, ...] = ()
     each_eye: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
     blinks: tuple[tuple[float, float], ...] | None = None
-    clock_start: float = 0.0  # the first sample's time on the file's own clock, in seconds
     # The samples that those two describe. `replace` copies this, so new samples are noticed.
     _before: tuple | None = field(default=None, repr=False, compare=False)
 

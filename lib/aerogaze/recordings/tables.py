@@ -7,7 +7,7 @@ of anything that it cannot read for certain.
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,108 +15,165 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings import cells
-from aerogaze.recordings.cells import PER_SECOND, TIME_UNITS, key, tidy, unit_named, untypeset
+from aerogaze.recordings import cells, times
 from aerogaze.recordings.files import Text, check_size
-from aerogaze.recordings.recording import InputError
+from aerogaze.recordings.log import NOT_A_SAMPLE, ReadLog
+from aerogaze.recordings.names import (
+    BLANKS,
+    COLUMNS,
+    LABELS,
+    PER_SECOND,
+    TIME_UNITS,
+    UNITS,
+    WHOSE,
+    key,
+    one_spelling,
+    tidy,
+    unit_named,
+)
+from aerogaze.recordings.recording import InputError, NoTable
 
 SEPARATORS = "\t;,| "
 TITLE_LINES = 300
-TIMES = ("time", "onset", "offset")  # the roles that may be written as a clock time
-NAMES = ("person", "recording", "area", "phase", "group")
-USUAL_BLANKS = ["", "-", ".", "n/a", "NA", "NaN", "nan"]
+SPANS = ("onset", "offset", "duration", "sync")
+
+Patterns = str | Sequence[str]  # several are tried in turn
 
 
 @dataclass
 class Table:
-    """A table whose header has been found. Columns are asked for by a pattern over their keys."""
+    """A table whose header has been found. A column is asked for by name, or by a pattern."""
 
     text: Text
     names: list[str]
     separator: str = "\t"
     above: Sequence[str] = ()  # the lines before the data, header included
-    notes: list[str] = field(default_factory=list)
-    logged: list[str] = field(default_factory=list)  # the lines that `read` left out as no rows
+    given: Mapping[str, str] = field(default_factory=dict)  # the user's `columns`
+    log: ReadLog = field(default_factory=ReadLog)
+    # These are filled in by `read`.
+    chosen: dict[str, str] = field(default_factory=dict)  # each role's column
+    units: dict[str, str] = field(default_factory=dict)  # of each time, or "" if none is stated
+    logged: list[str] = field(default_factory=list)  # the lines that are no rows of the table
 
     @cached_property
     def _keys(self) -> list[tuple[str, str]]:
-        return [(name, key(name)) for name in self.names]
+        return [(name, key(name)) for name in self.names if name]
 
     def find(self, pattern: str) -> list[str]:
-        """The names of the columns that match."""
-        return [name for name, plain in self._keys if plain and re.fullmatch(pattern, plain)]
+        """The columns with this very name, or else those whose key matches it."""
+        exact = [name for name, _ in self._keys if name == pattern]
+        return exact or [name for name, word in self._keys if word and re.fullmatch(pattern, word)]
 
     def has(self, *patterns: str) -> bool:
         """Whether each pattern matches some column."""
         return all(self.find(pattern) for pattern in patterns)
 
-    def other_than(self, *patterns: str) -> list[str]:
-        """The names of the columns that match none."""
-        used = {name for pattern in patterns for name in self.find(pattern)}
-        return [name for name in self.names if name and name not in used]
+    def candidates(self, role: str, patterns: Patterns) -> list[str]:
+        """The columns for a role: the one that the user gave it, or those of the first pattern."""
+        if role in self.given:
+            name = self.given[role]
+            return self.find(name if name in self.names else key(name))
+        if role == "trial" and "recording" in self.given:
+            return []  # the user has said what tells recordings apart
+        taken = {key(name) for other, name in self.given.items() if other not in UNITS}
+        for pattern in [patterns] if isinstance(patterns, str) else patterns:
+            found = self.find(pattern)
+            if free := [name for name in found if key(name) not in taken or role not in COLUMNS]:
+                return free
+        return []
 
-    def first_of(self, *patterns: str) -> str:
-        """The first pattern that matches a column, or else the last."""
-        return next(filter(self.find, patterns), patterns[-1])
+    def unused(self, roles: Iterable[str]) -> list[str]:
+        """The columns that `read` gave none of these roles."""
+        used = {"", *(self.chosen.get(role) for role in roles)}
+        return [name for name in dict.fromkeys(self.names) if name not in used]
 
     def read(
         self,
-        numbers: Mapping[str, str],
-        text: Mapping[str, str] = {},
-        sheet: bool = False,
-        time_unit: str = "",
+        numbers: Mapping[str, Patterns],
+        text: Mapping[str, Patterns] = {},
+        units: Mapping[str, str] = {},
+        typed: bool = False,
     ) -> pd.DataFrame:
-        """The columns that match, under the names given, indexed by line number.
+        """These columns, and any of the LABELS, under their roles and indexed by line number.
 
-        An absent column is NaN or "". A cell without a digit ("-", "n/a") is a missing number.
-        Clock times and dates become `time_unit`, else the unit in the column's name, else seconds.
-        A `sheet` was typed by hand: it has no dates, and its last row is never taken as cut off.
+        An absent column is NaN or "", but an absent label is not there. A cell without a digit is
+        a missing number. SPANS become seconds, and `time` keeps its unit. `units` are those of
+        times that state none. A `typed` table has no dates, and is never taken as cut off.
         """
-        places, per_second = {}, {}
-        for role, pattern in {**numbers, **text}.items():
-            if len(found := self.find(pattern)) > 1:
-                raise InputError(
-                    f"Each of the columns {found} could be {role}. Rename or pick one."
-                )
-            for name in found:
-                places[role] = self.names.index(name)
-                if role in TIMES:
-                    per_second[role] = PER_SECOND[time_unit or unit_named(name, TIME_UNITS) or "s"]
-        body = _Body(self, places, [role for role in numbers if role in places], per_second, sheet)
-        # Text is kept as codes, since it mostly repeats.
-        codes: dict[str, dict[str, int]] = {role: {} for role in text}
-        chunks = []
-        for chunk in filter(len, body.chunks()):
-            for role in text.keys() & places.keys():
-                at, words = pd.factorize(chunk[role].to_numpy())
-                known = codes[role]
-                found_codes = [known.setdefault(tidy(w).strip('"'), len(known)) for w in words]
-                chunk[role] = np.array(found_codes, np.int32)[at]
-            chunks.append(chunk)
+        text = dict(text)
+        for role, usual in LABELS.items():
+            own = text.pop(role, ())  # a vendor's name for it comes first
+            patterns = own if self.candidates(role, own) else usual
+            if self.candidates(role, patterns):
+                text[role] = patterns
+        self._choose({**numbers, **text})
+        for role in numbers.keys() & {"time", *SPANS}:
+            named = unit_named(self.chosen.get(role, ""), TIME_UNITS)
+            self.units[role] = self.given.get("time_unit") or named or units.get(role, "")
+        body = _Body(self, [role for role in numbers if role in self.chosen], typed)
+        chunks = list(filter(len, body.chunks()))
         if not chunks:
-            raise InputError("It has a header but no rows of data.")
+            raise NoTable("It has a header but no rows of data.")
         rows = pd.concat(chunks)
         columns: dict = {r: rows.get(r, np.broadcast_to(np.nan, len(rows))) for r in numbers}
-        for role, known in codes.items():
-            at = rows[role].to_numpy() if known else np.zeros(len(rows), np.int8)
-            columns[role] = _labels(at, list(known) or [""], role)
-        if body.has_clock and not sheet:
+        for role in text:
+            columns[role] = _as_text(rows, role)
+        for role in numbers.keys() & SPANS:
+            columns[role] = np.round(columns[role] / self.per_second(role), 9)
+        if body.has_clock and "time" in rows:
             time = rows["time"].dropna()
-            day = 86400 * per_second["time"]  # a time of day starts again at midnight
+            day = 86400 * self.per_second("time")  # a time of day starts again at midnight
             columns["time"] = time + day * (time.diff() < -0.99 * day).cumsum()
+        if "person" in columns:
+            self.log.people.update(columns["person"].cat.categories)
         return pd.DataFrame(columns, rows.index, copy=False)
 
+    def per_second(self, role: str) -> float:
+        """How many of a time column's units make a second."""
+        return PER_SECOND[self.units[role] or "s"]
 
-def _labels(codes: np.ndarray, typed: list[str], role: str) -> Any:
-    """Coded texts. A name is in the commonest of its spellings."""
-    plain = [untypeset(text) for text in typed] if role in NAMES else []
-    plain = [text.casefold() for text in plain] if role == "person" else plain
-    if len(set(plain)) < len(plain):
-        rarest_first = np.argsort(-np.bincount(codes, minlength=len(typed)), kind="stable")[::-1]
-        usual = {plain[code]: typed[code] for code in rarest_first}
-        merged, kept = pd.factorize(np.array([usual[text] for text in plain], object))
-        codes, typed = merged[codes], list(kept)
-    return pd.Categorical.from_codes(codes, pd.Index(typed))
+    def _choose(self, roles: Mapping[str, Patterns]) -> None:
+        for role, patterns in roles.items():
+            found = self.candidates(role, patterns)
+            if len(found) > 1:
+                raise InputError(f"Each of {found} could be {role}. Rename all but one of them.")
+            if found:
+                self.chosen[role] = found[0]
+        for role, name in self.given.items():
+            if name and role not in roles and role not in UNITS:
+                raise InputError(
+                    f"This kind of table has no use for {role} = {name!r}. Take it out of "
+                    "`columns`, or to read samples as a plain table, name time, x and y too."
+                )
+
+
+def _as_text(rows: pd.DataFrame, role: str) -> pd.Series:
+    """A column as categories, since text mostly repeats.
+
+    Names get one spelling, and those that a spreadsheet merged over several rows are filled down.
+    """
+    codes, texts = pd.factorize(rows[role]) if role in rows else (np.zeros(len(rows), int), [""])
+    tidied = pd.Categorical([tidy(text).strip('"') for text in texts])
+    column = pd.Series(tidied.take(codes), rows.index)
+    if role in (*WHOSE, "phase", "group", "area", "marker"):
+        column = one_spelling(column, role).astype("category")
+    if role in WHOSE and "" in column.cat.categories:
+        column = column.mask(column == "").ffill().fillna("")
+    return column
+
+
+def is_excluded(rows: pd.DataFrame, *keeping: str) -> np.ndarray:
+    """Which rows say yes under `exclude`, or no under `include` or the other roles named."""
+    excluded = np.zeros(len(rows), bool)
+    for role in rows.columns.intersection(["exclude", "include", *keeping]):
+        answers = rows[role]
+        if role == "exclude":  # a cross ticks the row
+            answers = answers.map(lambda cell: "yes" if key(cell) == "x" else cell)
+        marked = cells.says(role == "exclude", answers).to_numpy()
+        if role == "include" and not marked.any() and (answers != "").any():
+            cells.refuse(answers, answers == "", "Beside yes alone, that is unclear. Write no.")
+        excluded |= marked
+    return excluded
 
 
 @dataclass
@@ -124,17 +181,19 @@ class _Body:
     """One pass over a table's rows. pandas parses them; only an unusual block is read as text."""
 
     table: Table
-    places: dict[str, int]
     numbers: list[str]
-    per_second: dict[str, int]
-    sheet: bool
+    typed: bool
     has_clock: bool = False
     first_date: pd.Timestamp | None = None
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {role: self.table.names.index(name) for role, name in self.table.chosen.items()}
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         line, before = len(self.table.above) + 1, ""
         for block in self.table.text.blocks(
-            line - 1, "strict" if self.sheet else "backslashreplace"
+            line - 1, "strict" if self.typed else "backslashreplace"
         ):
             block = block.replace("\0", "") if "\0" in block else block
             if not block.endswith("\n"):
@@ -155,17 +214,17 @@ class _Body:
     @property
     def _quoted(self) -> bool:
         # Trackers write a typed quotation mark between tabs as it is; it opens no quoted cell.
-        return self.sheet or self.table.separator != "\t"
+        return self.typed or self.table.separator != "\t"
 
     def _with_last_line_end(self, block: str, before: str, line: int) -> str:
         whole, end, last = block.rpartition("\n")
-        if not self.sheet and last.strip():
+        if not self.typed and last.strip():
             line += block.count("\n")
             *widths, width = map(len, self._cells((before + block).rsplit("\n", 50)[-50:]))
             if width < min(len(self.table.names), max(widths, default=0) or len(self.table.names)):
-                self.table.notes.append(f"The file is cut off in line {line}, which was left out.")
+                self.table.log.count([line], "cut off")
                 return whole + end
-            self.table.notes.append(
+            self.table.log.notes.append(
                 f"Line {line} has no line end, so its last cell may be cut off."
             )
         return block + "\n"
@@ -175,18 +234,17 @@ class _Body:
         if not any(letter in block for letter in "#`MTt"):
             return block
         cut = re.escape(self.table.separator)
-        total, block = f'"?(?:Total|TOTAL|total)"?(?=[{cut}\n])', "\n" + block
-        if "otal" in block or "OTAL" in block:
-            for found in list(re.finditer(f"\n{total}", block))[:12]:
-                at = line + block.count("\n", 0, found.start())
-                self.table.notes.append(f"Line {at} is a row of totals, and was left out.")
-        others = f"{total}.*|(?:#|```)[^{cut}\n]*(?=\n)"
-        labels = [self.places.get(role) for role in ("person", "recording")]
-        if not self.sheet and 0 not in labels:  # someone's initials may be MSG
+        others = f'(?:"?(?:Total|TOTAL|total)"?(?=[{cut}\n]).*|(?:#|```)[^{cut}\n]*(?=\n))'
+        labels = [self.places.get(role) for role in WHOSE]
+        if not self.typed and 0 not in labels:  # someone's initials may be MSG
             after_time = "" if 1 in labels else rf"(?:\d[^{cut}\n]*+{cut})?"
             others += f"|{after_time}MSG[ {cut}].*|# .*"
-        parts = re.split(f"\n({others})", block)
-        self.table.logged += parts[1::2]
+        parts = re.split(f"\n({others})", "\n" + block)
+        for before, other in zip(parts[::2], parts[1::2], strict=False):
+            line += before.count("\n")
+            self.table.log.count([line], NOT_A_SAMPLE if "MSG" in other else "a comment or a total")
+            self.table.logged.append(other)
+            line += 1
         return "\n".join(parts[::2])[1:]
 
     def _line_numbers(self, data: bytes, lines: pd.Index) -> pd.Index:
@@ -239,9 +297,9 @@ class _Body:
             return named.set_axis(list(self.places), axis=1)
 
         texts = {str(at): object for role, at in self.places.items() if role not in self.numbers}
-        blanks = {str(self.places[role]): USUAL_BLANKS for role in self.numbers}
+        blanks = {str(self.places[role]): BLANKS for role in self.numbers}
         commas = separator != "," and b"," in data
-        for decimal in "" if self.sheet else ",." if commas else ".":
+        for decimal in "" if self.typed else ",." if commas else ".":
             rows = parsed(dtype=texts, na_values=blanks | {str(width): [""]}, decimal=decimal)
             values = [rows[role].to_numpy() for role in self.numbers]
             certain = all(_is_certain(column, separator + decimal) for column in values)
@@ -264,18 +322,23 @@ class _Body:
         return rows.drop([n for n in blank if n == first or n - 1 in rows.index])
 
     def _from_text(self, rows: pd.DataFrame) -> pd.DataFrame:
-        values = rows.copy()
+        values, table = rows.copy(), self.table
         for role in self.numbers:
-            per_second, typed = self.per_second.get(role), rows[role]
-            clock = per_second and not self.sheet and typed.head(100).str.contains(":").any()
-            if clock and typed.head(100).str.contains(cells.DATE).any():
-                moments = cells.dates(typed)
+            column, first = rows[role], rows[role].head(100)
+            if role not in table.units:
+                values[role] = cells.numbers(column)
+            elif not self.typed and first.str.contains(times.DATE).any():
+                moments = times.dates(column)
                 self.first_date = self.first_date or moments.min()
-                values[role] = (moments - self.first_date) / pd.Timedelta(1, "s") * per_second  # type: ignore[operator]
+                seconds = (moments - self.first_date).dt.total_seconds()
+                values[role] = seconds * table.per_second(role)
             else:
-                values[role] = cells.numbers(typed, per_second)
-                self.has_clock |= bool(clock)
-        cells.refuse_thousands(rows[self.numbers], values, self.table.separator)
+                header, per_second = table.chosen[role], table.per_second(role)
+                values[role] = times.times(column, header, per_second, table.log.notes)
+                self.has_clock |= ":" in "".join(first)
+        # Nobody types fractions of a millisecond.
+        whole = [role for role in table.units if self.typed and table.per_second(role) > 1]
+        cells.refuse_thousands(rows[self.numbers], values, table.separator, whole)
         return values
 
 
@@ -288,7 +351,7 @@ def _is_certain(column: np.ndarray, marks: str) -> bool:
     return not (small & (size >= 1) & (size < 1000)).any() or (size[~small] % 1 > 0).any()
 
 
-def possible_tables(text: Text) -> Iterator[Table]:
+def possible_tables(text: Text, given: Mapping[str, str] = {}) -> Iterator[Table]:
     """Each way to read one of the first lines as a header, from the top down."""
     lines = text.head[:TITLE_LINES]
     for number, line in enumerate(lines):
@@ -298,15 +361,32 @@ def possible_tables(text: Text) -> Iterator[Table]:
                 names = next(
                     csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
                 )
-                yield Table(text, [tidy(name) for name in names], separator, lines[: number + 1])
+                yield Table(text, list(map(tidy, names)), separator, lines[: number + 1], given)
 
 
-def find_table(texts: Sequence[Text], recognise: Callable[[Table], bool], wanted: str) -> Table:
-    """The first header that is recognised; else an error with `wanted` and what is there."""
-    found = [t for text in texts if (t := next(filter(recognise, possible_tables(text)), None))]
+def find_table(
+    texts: Sequence[Text],
+    recognise: Callable[[Table], bool],
+    wanted: str,
+    given: Mapping[str, str] = {},
+) -> Table:
+    """The first header that is recognised and has the `given` columns.
+
+    If there is none, the error says what is there and what is `wanted`.
+    """
+    named = {role: name for role, name in given.items() if name and role not in UNITS}
+    if named:
+        wanted = f"it must have those in `columns`, {list(named.values())}; and {wanted}"
+
+    def fits(table: Table) -> bool:
+        return recognise(table) and all(table.candidates(role, ()) for role in named)
+
+    found = [t for text in texts if (t := next(filter(fits, possible_tables(text, given)), None))]
     if len(found) > 1:
         names = [table.text.worksheet for table in found]
-        raise InputError(f"The worksheets {names} each hold such a table. Save one to a file.")
+        raise InputError(
+            f"The worksheets {names} each hold such a table. Hide or delete all but one."
+        )
     if found:
         return found[0]
     headers = (
@@ -318,4 +398,4 @@ def find_table(texts: Sequence[Text], recognise: Callable[[Table], bool], wanted
     nearest = max(headers, key=len, default=[])
     more = " and more" if len(nearest) > 12 else ""
     seen = f"Its columns are {nearest[:12]}{more}" if nearest else "It has no row of column names"
-    raise InputError(f"{seen}, but {wanted}")
+    raise NoTable(f"{seen}, but {wanted}")

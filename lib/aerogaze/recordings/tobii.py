@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from aerogaze.recordings.assembly import SIDES, assemble, eye, judge_time_unit
-from aerogaze.recordings.cells import PER_SECOND, key
+from aerogaze.recordings.assembly import SIDES, assemble, eye, eye_of, judge_time_unit
+from aerogaze.recordings.log import NOT_A_SAMPLE
+from aerogaze.recordings.names import PER_SECOND, WHOSE, key
 from aerogaze.recordings.recording import InputError, Recording
 from aerogaze.recordings.tables import Table
 
@@ -17,7 +18,12 @@ PRO_LAB = (
     "recordingtimestamp.*",
     *(f"gazepoint(left|right)?{a}(dacspx|mcspx|px)?|mappedgazedata{a}.*" for a in "xy"),
 )
+MAPPED = "mappedgazedata{}(?!.*norm$).*"  # the rest of the name is that of a reference image
 NAMES = {"person": "participantname", "recording": "recordingname"}
+
+
+class SeveralImages(InputError):
+    """Gaze that is mapped to more than one image. Its AOI hits can still be used."""
 
 
 def read_studio(table: Table) -> list[Recording]:
@@ -26,92 +32,96 @@ def read_studio(table: Table) -> list[Recording]:
     PyGaze's log has the same names, but there 1 is valid and 0 is lost.
     """
     rows = table.read(
-        {"time": table.first_of("recordingtimestamp", "timestamp")}
+        {"time": ("recordingtimestamp", "timestamp")}
         | {axis: f"gazepoint{axis}(adcspx)?" for axis in "xy"}
-        | {f"{a} {s}": f"gazepoint({a}{s}|{s}{a}adcspx)" for a in "xy" for s in SIDES}
-        | {f"pupil {side}": f"pupil(size)?{side}" for side in SIDES}
+        | {f"{a}_{s}": f"gazepoint({a}{s}|{s}{a}adcspx)" for a in "xy" for s in SIDES}
+        | {f"pupil_{side}": f"pupil(size)?{side}" for side in SIDES}
         | {side: f"validity{side}" for side in SIDES},
         NAMES
         | {event: event for event in ("studioevent", "mouseevent", "keypressevent")}
-        | {"event": table.first_of("event", "studioevent")}
-        | {"value": table.first_of("descriptor", "studioeventdata")},
-        time_unit="ms",
+        | {"event": ("event", "studioevent"), "value": ("descriptor", "studioeventdata")},
+        {"time": "ms"},
     )
     marks = _marks(rows)
     if table.has("validity(left|right)"):
-        rows = rows.dropna(subset=list(SIDES), how="all")
+        is_event = rows[list(SIDES)].isna().all(axis=1)
     else:
-        rows = rows[(rows[["studioevent", "mouseevent", "keypressevent"]] == "").all(axis=1)]
+        is_event = (rows[["studioevent", "mouseevent", "keypressevent"]] != "").any(axis=1)
+    rows = table.log.leave_out(rows, is_event, NOT_A_SAMPLE)
     codes = rows[list(SIDES)]
     if table.has(*PYGAZE) and not (codes > 1).any(axis=None):
         codes = 4 * (1 - codes)
     eyes = {}
     for side in SIDES:
-        x, y, pupil = (rows[f"{part} {side}"] for part in ("x", "y", "pupil"))
-        eyes[side] = eye(x, y, pupil, (codes[side] > 1) | ((x == y) & (x <= 0)))
+        x, y = rows[f"x_{side}"], rows[f"y_{side}"]
+        eyes[side] = eye_of(rows, side, (codes[side] > 1) | ((x == y) & (x <= 0)))
     lost = (codes.min(axis=1) > 1) | ((rows["x"] == rows["y"]) & rows["x"].isin([0, -1]))
-    return assemble(rows, eyes, "ms", table.notes, eye(rows["x"], rows["y"], lost=lost), marks)
+    gaze = eye(rows["x"], rows["y"], lost=lost)
+    return assemble(rows, eyes, table.units["time"], table.log, gaze, marks)
+
+
+def names_image(table: Table) -> bool:
+    """Whether `columns` only picks one of the images that Pro Lab mapped gaze to."""
+    picked = key(table.given.get("x", ""))
+    return "time" not in table.given and bool(re.fullmatch(MAPPED.format("x"), picked))
 
 
 def read_pro_lab(table: Table) -> list[Recording]:
     """Milliseconds or microseconds, and pixels; a lost sample is empty."""
     on_screen = table.has("gazepoint(left|right)?x(dacspx|px)?")
     pixels = "(dacspx|px)?" if on_screen else "mcspx"
-    # The rest of such a name is that of a reference image.
-    images = {
-        name: re.escape(key(name).removeprefix("mappedgazedatax"))
-        for name in table.find("mappedgazedatax(?!.*norm$).*")
-    }
-    rows, marks, unit = pro_lab_rows(
+    across, down = (sorted(table.find(MAPPED.format(axis))) for axis in "xy")
+    rows, marks = pro_lab_rows(
         table,
-        {side + a: f"gazepoint{side}{a}{pixels}" for side in ("", *SIDES) for a in "xy"}
-        | {name + a: f"mappedgazedata{a}{image}" for name, image in images.items() for a in "xy"}
-        | {f"{side} pupil": f"pupildiameter{side}(mm)?" for side in SIDES}
+        {role + a: f"gazepoint{a}{pixels}" for role in ("", "unmapped ") for a in "xy"}
+        | {f"{a}_{side}": f"gazepoint{side}{a}{pixels}" for side in SIDES for a in "xy"}
+        | {name: name for name in across + down}
+        | {f"pupil_{side}": f"pupildiameter{side}(mm)?" for side in SIDES}
         | {side: f"recordingresolution{side}(px)?" for side in ("width", "height")},
     )
+    unit = table.units["time"] or judge_time_unit(rows["time"], table.log.notes)
     sizes = rows[["width", "height"]].dropna().drop_duplicates().to_numpy(int).tolist()
-    eyes = {side: eye(rows[f"{side}x"], rows[f"{side}y"], rows[f"{side} pupil"]) for side in SIDES}
-    gaze = eye(rows["x"], rows["y"]) if table.has(f"gazepointx{pixels}") else None
-    if image := _mapped(rows, list(images)):
-        if gaze is not None:
+    gaze = eye(rows["x"], rows["y"]) if "x" in table.chosen else None
+    images = [pair for pair in zip(across, down, strict=False) if rows[pair[0]].notna().any()]
+    if names_image(table):
+        images = [(table.chosen["x"], table.chosen["y"])]
+    if len(images) > 1:
+        raise SeveralImages(
+            f"Gaze is mapped to several images. Give an x and a y in `columns`: {images}"
+        )
+    if images:
+        if "unmapped x" in table.chosen:
             # Mapped gaze is also missing while the wearer looks elsewhere, which is no blink.
-            lost = gaze["x"].isna()
+            lost = eye(rows["unmapped x"], rows["unmapped y"])["x"].isna()
             run = rows["time"].groupby(lost.ne(lost.shift()).cumsum())
             seconds = (run.transform("max") - run.transform("min")) / PER_SECOND[unit]
             rows = rows.assign(blink=lost & seconds.between(0.045, 0.5))
-        table.notes.append(f"Gaze is taken from {image!r}, in the pixels of that image.")
-        gaze, sizes = eye(rows[f"{image}x"], rows[f"{image}y"]), []
+        x, y = images[0]
+        table.log.notes.append(f"Gaze is taken from {x!r}, in the pixels of that image.")
+        gaze, sizes = eye(rows[x], rows[y]), []
     elif not on_screen:
-        table.notes.append("Gaze is in the pixels of the scene video or the stimulus (MCS).")
+        table.log.notes.append("Gaze is in the pixels of the scene video or the stimulus (MCS).")
+    eyes = {side: eye_of(rows, side) for side in SIDES}
     resolution = tuple(sizes[0]) if len(sizes) == 1 else None
-    return assemble(rows, eyes, unit, table.notes, gaze, marks, resolution=resolution)
+    return assemble(rows, eyes, unit, table.log, gaze, marks, resolution=resolution)
 
 
 def pro_lab_rows(
     table: Table, numbers: Mapping[str, str], text: Mapping[str, str] = {}
-) -> tuple[pd.DataFrame, pd.DataFrame, str]:
-    """The samples with these columns, the events, and the unit of their times."""
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The samples with these columns, and the events."""
     rows = table.read(
         {"time": "recordingtimestamp.*", **numbers},
         NAMES | {"sensor": "sensor", "event": "event", "value": "eventvalue", **text},
     )
-    is_sample = rows["sensor"].str.lower() == "eye tracker"
-    samples = rows[is_sample if table.has("sensor") else rows["event"] == ""]
-    stated = [unit for unit in ("ms", "us") if table.has(f"recordingtimestamp{unit}")]
-    unit = stated[0] if stated else judge_time_unit(samples["time"], table.notes)
-    return samples, _marks(rows), unit
+    if "sensor" in table.chosen:
+        is_sample = rows["sensor"].str.lower() == "eye tracker"
+    else:
+        is_sample = rows["event"] == ""
+    return table.log.leave_out(rows, ~is_sample, NOT_A_SAMPLE), _marks(rows)
 
 
 def _marks(rows: pd.DataFrame) -> pd.DataFrame:
     events = rows[rows["event"] != ""]
     text = (events["event"].astype(str) + " " + events["value"].astype(str)).str.strip()
-    return events[["time", *NAMES]].assign(text=text, line=events.index)
-
-
-def _mapped(rows: pd.DataFrame, images: list[str]) -> str:
-    used = [image for image in images if rows[f"{image}x"].notna().any()]
-    if len(used) > 1:
-        raise InputError(
-            f"Gaze is mapped to several images: {used}. Give one as x and y in `columns`."
-        )
-    return used[0] if used else ""
+    return events.filter(["time", *WHOSE]).assign(text=text, line=events.index)

@@ -143,7 +143,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         action="append",
         default=[],
         metavar="ROLE=NAME",
-        help="for a plain table, such as time=Zeit or time_unit=ms; repeat as needed",
+        help="such as time=Zeit, trial=Target or time_unit=ms; repeat as needed",
     )
     command = commands.add_parser("new", help="lay out a copy of the study, ready to run")
     command.add_argument("folder", type=Path, metavar="DIR")

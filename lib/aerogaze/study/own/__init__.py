@@ -1,6 +1,7 @@
 """The study's analyses on your own recordings, as a `study.toml` describes them."""
 
 from aerogaze.study.forgetting import train_on_all
+from aerogaze.study.own.accounting import compared, left_out_people, much_unused
 from aerogaze.study.own.analysis import (
     audit,
     compare_classifiers,
@@ -16,7 +17,8 @@ from aerogaze.study.own.comparing import (
     states_at_probes,
     telling_patterns,
 )
-from aerogaze.study.own.measuring import Measured, measure
+from aerogaze.study.own.measured import Measured
+from aerogaze.study.own.measuring import measure
 from aerogaze.study.own.methods import methods_paragraph
 from aerogaze.study.own.models import SavedModels
 from aerogaze.study.own.monitor import Monitor, Reading
@@ -34,12 +36,15 @@ __all__ = [
     "audit",
     "compare_classifiers",
     "compare_recognisers",
+    "compared",
     "comparisons",
     "fit_states",
     "forgetting_sequences",
+    "left_out_people",
     "load_study",
     "measure",
     "methods_paragraph",
+    "much_unused",
     "people_table",
     "rule_base",
     "scanned",

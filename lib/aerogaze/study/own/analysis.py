@@ -13,8 +13,9 @@ from aerogaze.evaluation.folds import FEWEST_TO_TRAIN, can_train
 from aerogaze.gaze.features import OVERLAP_S, WINDOW_S
 from aerogaze.study import forgetting, perception, scanning
 from aerogaze.study.forgetting.auditing import DESIGNS
-from aerogaze.study.own.measuring import Measured
+from aerogaze.study.own.measured import Measured
 from aerogaze.study.own.output import Skip
+from aerogaze.study.own.timeline import STALEST_S
 from aerogaze.study.run import Run
 
 # Below these a score is mostly noise. They are floors, and no promise of a narrow interval.
@@ -23,7 +24,6 @@ FEWEST_EVENTS = 30
 FEWEST_DWELLS = 200
 FEWEST_LABELS = 10
 HORIZON_S = WINDOW_S - OVERLAP_S  # so that an event has about one sequence
-STALEST_S = 10  # a probe with no sequence or dwell this shortly before it is left out
 
 
 def scanned(data: Measured) -> pd.DataFrame:

@@ -11,11 +11,10 @@ from aerogaze.evaluation.groups import FEWEST_IN_A_GROUP, adjusted, differences
 from aerogaze.markov import HSMM, Durations
 from aerogaze.mining.rules import support_of
 from aerogaze.study import scanning
-from aerogaze.study.own.analysis import STALEST_S
-from aerogaze.study.own.measuring import Measured
+from aerogaze.study.own.measured import Measured
 from aerogaze.study.own.output import Skip
 from aerogaze.study.own.settings import suggest
-from aerogaze.study.own.timeline import NO_PHASE, value_during
+from aerogaze.study.own.timeline import NO_PHASE, STALEST_S, value_during
 from aerogaze.study.perception import Recogniser
 
 KEYS = ["person", "leg"]

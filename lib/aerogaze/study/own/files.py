@@ -1,7 +1,6 @@
 """Measuring one file of a study, which may hold many recordings."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -22,7 +21,12 @@ from aerogaze.recordings import (
     read,
     read_fixations,
 )
+from aerogaze.recordings.files import count_rows
+from aerogaze.recordings.log import ReadLog
+from aerogaze.recordings.names import LABELS
+from aerogaze.recordings.recording import NoTable
 from aerogaze.recordings.summary import LONGEST_STEP_S
+from aerogaze.recordings.tobii import SeveralImages
 from aerogaze.study.own.settings import Source
 
 SLOWEST_RATE_HZ = 20
@@ -31,42 +35,62 @@ LONGEST_GAP_S = 0.5  # between fixations: a longer one is more than a saccade or
 
 @dataclass
 class MeasuredFile:
-    """The `tables` of events, windows and looks, and by recording, all else that was found."""
+    """The `tables` of events, windows and looks, and by recording, all else that was found.
+
+    The rows of the file are those in the `log`, and the `rows` of each recording.
+    """
 
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     quality: dict[str, dict] = field(default_factory=dict)
-    markers: dict[str, tuple] = field(default_factory=dict)
+    markers: list[tuple] = field(default_factory=list)
+    phases: list[tuple] = field(default_factory=list)
+    groups: list[tuple] = field(default_factory=list)
     screens: dict[str, Screen] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     notes: dict[str, list[str]] = field(default_factory=dict)
+    rows: dict[str, int] = field(default_factory=dict)
+    log: ReadLog = field(default_factory=ReadLog)
 
     def add(
         self, name: str, one: Recording | Fixations, notes: Sequence[str], **row: object
     ) -> None:
         facts = {"exported": one.person, "format": one.format, "clock_start": one.clock_start}
-        self.quality[name], self.markers[name], self.notes[name] = (
-            facts | row,
-            one.messages,
-            [*notes],
-        )
+        self.quality[name] = facts | {"trial": one.trial} | row
+        self.notes[name] = list(notes)
+        as_logged = one.as_logged or [text for _, text in one.messages]
+        for (time, text), logged in zip(one.messages, as_logged, strict=True):
+            self.markers.append((name, time, text, logged))
+        self.phases += [(name, time, phase) for time, phase in one.phases]
+        self.groups += [(name, group) for group in one.groups]
 
 
 def measure_file(source: Source, areas: Sequence[gaze.Area], **steps: Callable) -> MeasuredFile:
-    """A failure is noted, not raised."""
-    found = MeasuredFile()
+    """A failure of any kind is noted, not raised, so that it does not stop the other files."""
     try:
-        recordings, tables = _read(source, bool(areas))
-    except InputError as error:
-        found.failures[source.name] = str(error).partition(f"{source.path}")[2].lstrip(": ")
-        return found
+        return _measure_file(source, areas, **steps)
+    except Exception as error:
+        failures = {source.name: _reason(error, source)}
+        return MeasuredFile(failures=failures, rows={source.name: count_rows(source.path)})
+
+
+def _reason(error: Exception, source: Source) -> str:
+    if isinstance(error, InputError):
+        return str(error).removeprefix(f"{source.path}: ")
+    return f"{type(error).__name__}: {error}"
+
+
+def _measure_file(source: Source, areas: Sequence[gaze.Area], **steps: Callable) -> MeasuredFile:
+    recordings, tables = _read(source, bool(areas))
     folder = source.name if source.path.is_dir() else source.name.rpartition("/")[0]
     prefix, measured, looks = f"{folder}/" * bool(folder), {}, {}
+    found = MeasuredFile(log=(recordings or tables)[0].log)
+    found.rows = {prefix + one.name: one.rows for one in recordings or tables}
     for recording in recordings:
         name = prefix + recording.name
         try:
             measured[name] = _measure(_with_screen(recording, source), name, areas, found, **steps)
-        except ValueError as error:
-            found.failures[name] = str(error)
+        except Exception as error:
+            found.failures[name] = _reason(error, source)
     if measured:
         events = _stack({name: one.events for name, one in measured.items()})
         screen = found.screens[next(iter(measured))]  # a file has one
@@ -78,20 +102,17 @@ def measure_file(source: Source, areas: Sequence[gaze.Area], **steps: Callable) 
         name = prefix + table.name
         if name in measured:
             found.notes[name].append("Its dwells are from its own fixations and AOI hits.")
-        elif name not in found.failures:
+        elif not recordings:
             _describe(table, name, found)
+        elif name not in found.failures:
+            found.notes[name] = ["Its clock leaps, so its AOI hits are not used. Give [areas]."]
         if name in found.quality:
             looks[name] = table.looks
     if looks:
         stated = source.screen or source.study_screen
-        try:
-            found.tables["looks"] = _placed(_stack(looks), tables[0].gaze_unit, areas, stated)
-        except InputError as error:
-            return MeasuredFile(failures={source.name: str(error)})
+        found.tables["looks"] = _placed(_stack(looks), tables[0].gaze_unit, areas, stated)
         if not measured:
-            found.tables["events"] = found.tables["looks"].drop(
-                columns=["phase", "group"], errors="ignore"
-            )
+            found.tables["events"] = found.tables["looks"]
             found.screens = dict.fromkeys(looks, stated) if stated else {}
     return found
 
@@ -102,11 +123,31 @@ def _read(source: Source, has_areas: bool) -> tuple[list[Recording], list[Fixati
         recordings = read(source.path, source.screen, source.columns)
     except NotSamples:
         return [], read_fixations(source.path, source.columns)
-    if recordings[0].format == "tobii_pro_lab" and not has_areas:
-        with suppress(InputError):
-            hits = read_fixations(source.path)
-            return recordings if source.screen or source.study_screen else [], hits
-    return recordings, []
+    except SeveralImages as error:
+        if has_areas or not (hits := _hits(source)):
+            raise
+        return [], _noting(hits, f"Its samples are not used. {_reason(error, source)}")
+    if recordings[0].format != "tobii_pro_lab" or has_areas:
+        return recordings, []
+    try:
+        hits = _hits(source)
+    except InputError as error:
+        return _noting(recordings, f"Its AOI hits are not used. {_reason(error, source)}"), []
+    has_screen = source.screen or source.study_screen
+    return recordings if has_screen or not hits else [], hits
+
+
+def _hits(source: Source) -> list[Fixations]:
+    """The fixations in a Pro Lab export of samples, if it has AOI hits."""
+    columns = {k: v for k, v in source.columns.items() if k in (*LABELS, "time", "time_unit")}
+    try:
+        return read_fixations(source.path, columns)
+    except NoTable:
+        return []
+
+
+def _noting(recordings: list, note: str) -> list:
+    return [replace(one, notes=(*one.notes, note)) for one in recordings]
 
 
 def _stack(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -209,11 +250,13 @@ def _placed(
 ) -> pd.DataFrame:
     """Fixations as events, in degrees if the screen is known. [areas] serve if they name none."""
     x, y = looks["x"].to_numpy(), looks["y"].to_numpy()
+    if unit == "deg":
+        x, y = screen.to_pixels(x, -y) if screen else (x * np.nan, y * np.nan)
     if unit == "norm" and screen:
         x, y = x * screen.width_px, y * screen.height_px
     if areas and (looks["area"] == "").all():
-        if unit == "norm" and not screen:
-            raise InputError("It has fractions of a screen, and [areas] are pixels. Add [screen].")
+        if unit != "px" and not screen:
+            raise InputError(f"Its positions are in {unit}, and [areas] in pixels. Add [screen].")
         looks = looks.assign(area=locate(x, y, areas))
     across, down = screen.to_degrees(x, y) if screen else (np.nan, np.nan)
     area = looks["area"].fillna("").replace("", gaze.OUTSIDE)

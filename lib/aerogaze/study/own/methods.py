@@ -8,7 +8,8 @@ import pandas as pd
 from aerogaze.gaze.features import OVERLAP_S, WINDOW_S
 from aerogaze.report import label_of, listed
 from aerogaze.study.own.analysis import HORIZON_S
-from aerogaze.study.own.measuring import Measured
+from aerogaze.study.own.measured import Measured
+from aerogaze.study.own.measuring import BY_NAME
 from aerogaze.study.perception import STATES, Recogniser
 from aerogaze.study.run import Run
 
@@ -32,7 +33,7 @@ def methods_paragraph(
     ]
     if data.excluded:
         rules = {
-            "by name": choices.exclude,
+            "by name": BY_NAME in data.excluded.values(),
             f"for under {choices.least_tracked:.0%} tracked gaze": choices.least_tracked,
             "for implausible events": choices.exclude_doubtful,
         }

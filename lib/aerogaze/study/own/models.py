@@ -15,7 +15,7 @@ from aerogaze.gaze.dwells import SHORTEST_DWELL_S
 from aerogaze.markov import HSMM, Pooled
 from aerogaze.recordings import Recording
 from aerogaze.study.own.analysis import scanned
-from aerogaze.study.own.measuring import Measured
+from aerogaze.study.own.measured import Measured
 from aerogaze.study.own.monitor import Monitor
 from aerogaze.study.own.output import Skip
 from aerogaze.study.own.timeline import NO_PHASE

@@ -2,27 +2,15 @@
 
 import re
 from collections import defaultdict
-from functools import lru_cache
 
 import pandas as pd
 
-from aerogaze.recordings.cells import folded
+from aerogaze.recordings.names import normalise
 
 # What trackers call somebody whose name was never typed in.
 DEFAULT_NAME = re.compile(
     r"(new ?)?(participant|subject|user|wearer|test|default|unknown|anonymous|none|n/?a|)[01]?"
 )
-
-
-@lru_cache(4096)  # a file's trials share most of their names
-def identity(name: str) -> str:
-    """What the spellings of one name share.
-
-    >>> {identity(name) for name in ("P01", "p1", "P_01 ")}, identity("1.10") == identity("11.0")
-    ({'p1'}, False)
-    """
-    plain = re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\d)", "", folded(name))
-    return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"^(\d+)\.0$", r"\1", plain))
 
 
 def name_people(rows: pd.DataFrame) -> tuple[pd.Series, set[str], dict[str, str], list[str]]:
@@ -32,21 +20,21 @@ def name_people(rows: pd.DataFrame) -> tuple[pd.Series, set[str], dict[str, str]
     that is `from_path`, and the name `exported`.
     """
     exported, notes = rows["exported"], []
-    keys = set(exported.map(identity)) - {""}
+    keys = set(exported.map(normalise)) - {""}
     if len(keys) == 1 and rows["file"].nunique() > 1 and DEFAULT_NAME.fullmatch(min(keys)):
         notes.append(f"The exports all say {exported.max()!r}, which is taken as nobody's name.")
         exported = exported.str[:0]
     typed = rows["given"].where(rows["given"] != "", exported)
     unnamed = set(rows.index[typed == ""])
     typed = typed.where(typed != "", rows["file"])
-    person = typed.groupby(typed.map(identity)).transform("first")
+    person = typed.groupby(typed.map(normalise)).transform("first")
     for spellings in typed.groupby(person).unique():
         if len(spellings) > 1:
             notes.append(f"{list(spellings)} are taken as one person.")
 
     same = defaultdict(set, {name: {name} for name in person})
     inside = exported[rows["from_path"] & (exported != "")]
-    for _, names in inside.groupby(inside.map(identity)):
+    for _, names in inside.groupby(inside.map(normalise)):
         joined = set().union(*(same[name] for name in person[names.index]))
         same.update(dict.fromkeys(joined, joined))
         if len(joined) > 1:

@@ -16,9 +16,8 @@ from aerogaze.gaze import OUTSIDE, Area, parse_areas
 from aerogaze.gaze.dwells import SHORTEST_DWELL_S
 from aerogaze.markov.durations import FAMILIES
 from aerogaze.recordings import InputError, SceneCamera, Screen
-from aerogaze.recordings.cells import tidy
 from aerogaze.recordings.files import decode, naming
-from aerogaze.recordings.fixations import check_columns
+from aerogaze.recordings.names import check_columns, tidy
 
 FORMAT = 1
 SHEETS = ("phases", "forgetting", "perception", "reports", "probes", "people")

@@ -2,170 +2,169 @@
 
 import re
 from collections.abc import Collection
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from aerogaze.recordings import InputError
-from aerogaze.recordings.cells import NO, YES, folded, key
+from aerogaze.recordings.cells import NO, YES, refuse
 from aerogaze.recordings.files import naming, texts_in
-from aerogaze.recordings.spans import SPANS, UNIT, in_seconds
-from aerogaze.recordings.tables import Table, find_table
+from aerogaze.recordings.log import EXCLUDED, ReadLog
+from aerogaze.recordings.names import BLANKS, COLUMNS, SYNC, WHOSE, key, normalise
+from aerogaze.recordings.tables import Patterns, Table, find_table, is_excluded
+from aerogaze.recordings.times import check_spans
 from aerogaze.study.own.settings import Study, suggest
+from aerogaze.study.own.timeline import NO_PHASE
 from aerogaze.study.perception import STATES
 
-TIMES = SPANS | {"onset": f"{SPANS['onset']}|time(stamp)?{UNIT}", "sync": f"sync{UNIT}"}
-WHOSE = {"recording": "recording|file", "person": "(person|participant|subject)(id|name)?"}
-VALUES = {
-    "phases": "phase|leg|condition",
-    "perception": "label|perception|level",
-    "reports": "task",
-    "people": "group",
-}
-RIGHT, WRONG = (
-    "correct|right|hit|remembered|pass",
-    "wrong|incorrect|error|miss(ed)?|forgot(ten)?|fail",
-)
-# The names that a column of outcomes may have, and the cells that mean right and wrong in it.
-OUTCOMES = {
+RIGHT = "correct|right|hit|remembered|pass"
+WRONG = "wrong|incorrect|error|miss(ed)?|forgot(ten)?|fail"
+# The names that a column of answers may have, and the cells that mean right and wrong in it.
+ANSWERS = {
     f"(is|was)?({RIGHT}|accuracy)": (f"1|{YES}|{RIGHT}", f"0|{NO}|{WRONG}"),
     f"(is|was)?({WRONG}|forgetting)": (f"0|{NO}|{RIGHT}", f"1|{YES}|{WRONG}"),
-    "answer|response|result|outcome": (RIGHT, WRONG),
+} | dict.fromkeys(["result|outcome", "answer", "response"], (RIGHT, WRONG))
+# For each kind of sheet, the role of the column that says what a row is about, and its names.
+VALUES: dict[str, tuple[str, Patterns]] = {
+    "people": ("group", COLUMNS["group"]),
+    "phases": ("phase", COLUMNS["phase"]),
+    "perception": ("label", ("label", "perception", "level")),
+    "reports": ("task", "task"),
+    "probes": ("correct", tuple(ANSWERS)),
+    "forgetting": ("correct", tuple(ANSWERS)),
 }
 SPANNING = ("phases", "perception")  # the sheets whose rows may have an end
 REMARKS = "comments?|notes?|remarks?"
 
 
-def read_sheet(study: Study, kind: str) -> tuple[pd.DataFrame, list[str]]:
-    """`recording`, `person`, `onset` and `offset` (s), and `value` or `correct`; and notes.
+class Sheet(NamedTuple):
+    """A sheet's `rows`, indexed by line, and the `log` of those left out."""
 
-    The rows are indexed by line. A sheet of people has no times.
+    rows: pd.DataFrame
+    log: ReadLog
+
+
+def read_sheet(study: Study, kind: str) -> Sheet:
+    """Whose each row is, if it is `excluded`, its times (s), and its `value` or `correct`.
+
+    `names` has the row's person, recording and trial, and `typed` has them before blanks were
+    filled in. An excluded row stays only where it says something: of a person, or of a phase.
     """
-    path, value = study.sheets[kind], {"value": VALUES[kind]} if kind in VALUES else {}
-    times = TIMES if kind in SPANNING else TIMES | {"offset": "", "duration": ""}
-    times = {} if kind == "people" else times
-    needs = {"recording or person": "|".join(WHOSE.values())}
-    needs |= {"onset": times["onset"]} if times else {}
-    needs |= {pattern.split("|")[0]: pattern for pattern in value.values()}
-    with naming(path):
-        table = find_table(
-            texts_in(path),
-            lambda t: t.has(*needs.values()),
-            f"a sheet of {kind} needs the columns {list(needs)}.",
+    with naming(study.sheets[kind]):
+        wanted = f"a sheet of {kind} needs the columns {list(_needed(kind))}."
+        table = find_table(texts_in(study.sheets[kind]), lambda t: _fits(t, kind), wanted)
+        role, patterns = VALUES[kind]
+        times = _time_columns(table, kind)
+        single = [name for name in table.names if name and table.names.count(name) == 1]
+        text = {role: patterns, "valid": COLUMNS["valid"][0]}
+        cells = table.read(times, text | {f"column {name}": name for name in single}, typed=True)
+
+        def typed(role: str) -> pd.Series:
+            """A role's cells, as they are in the file."""
+            blank = pd.Series("", cells.index)
+            return cells.get(f"column {table.chosen.get(role)}", blank).astype(str).rename(role)
+
+        rows = cells.reindex(columns=["onset", "offset", "duration", "sync"]).assign(
+            names=cells.reindex(columns=WHOSE, fill_value="").apply(tuple, axis=1),
+            typed=pd.concat(map(typed, WHOSE), axis=1).apply(tuple, axis=1),
+            excluded=is_excluded(cells, "valid"),
+            value=cells[role].astype(str) if role in cells else "",
         )
-        value = {role: table.first_of(*names.split("|")) for role, names in value.items()}
-        times = {
-            role: table.first_of(f"(?!begin|from|to|length)({names})", names)
-            for role, names in times.items()
-        }
-        roles = WHOSE | value | times
-        spare = list(dict.fromkeys(table.other_than(*roles.values())))
-        single = [name for name in spare if len(table.find(re.escape(key(name)))) == 1]
-        others = {f"column {name}": re.escape(key(name)) for name in single}
-        typed = table.read({}, roles | others, sheet=True).astype(str)
-        extra = typed[list(others)].set_axis(single, axis=1)
-        rows = _filled_down(typed[[*WHOSE, *value]])
-        if times:
-            rows = rows.join(_times(table, typed, times, kind, study.clocks.get(kind, {})))
-        if kind in ("probes", "forgetting") and (outcomes := _outcomes(extra, rows, kind)):
-            rows["correct"] = outcomes[1]
-            spare.remove(outcomes[0])
-        elif times:
-            _refuse_meaningful(extra, kind, has_ends=rows["offset"].count() > 0)
-        if kind in ("phases", "people"):
-            _refuse(rows["value"], rows["value"] == "", f"is no {list(needs)[-1]}. Name it.")
-            rows["value"] = one_spelling(rows["value"])
-        elif value:
-            choices = STATES if kind == "perception" else study.tasks
-            rows["value"] = _spelled_as(rows["value"], choices)
-    return rows, [*table.notes, *[f"These columns are not used: {spare}."] * bool(spare)]
+        if kind != "people":
+            ends_a_phase = rows["onset"].notna() & (kind == "phases")
+            rows = table.log.leave_out(rows, rows["excluded"] & ~ends_a_phase, EXCLUDED)
+        for time in times:
+            written = typed(time)[rows.index]
+            allowed = BLANKS if time != "onset" else []
+            no_event = (written.str.lower() == "none") & (kind == "forgetting")
+            unread = rows[time].isna() & ~written.isin(allowed) & ~no_event
+            refuse(written, unread, "Give seconds from the first sample.")
+        check_spans(rows)
+        rows["offset"] = rows["offset"].fillna(rows["onset"] + rows.pop("duration")).round(9)
+        if rows["sync"].notna().any() and "marker" not in study.clocks.get(kind, {}):
+            raise InputError(f'Its column sync needs {kind} = {{ file = "...", marker = "..." }}.')
+        unused = table.unused([*times, *text, *WHOSE, "exclude", "include"])
+        for name in (name for name in unused if name in single):
+            _refuse_meaningful(cells[f"column {name}"].rename(name), kind, rows, table)
+        if unused:
+            table.log.notes.append(f"These columns are not used: {unused}.")
+        return Sheet(_with_values(rows, table, kind, study), table.log)
 
 
-def _filled_down(rows: pd.DataFrame) -> pd.DataFrame:
-    """A spreadsheet's merged cells leave a name on its first row only."""
-    named = rows.mask(rows == "")
-    person = named["person"].ffill().fillna("")
-    person = person.mask(named["recording"].notna() & named["person"].isna(), "")
-    block = (
-        named["person"].notna() & (named["person"] != named["person"].ffill().shift())
-    ).cumsum()
-    return rows.assign(
-        person=person, recording=named["recording"].groupby(block).ffill().fillna("")
-    )
+def _needed(kind: str) -> dict[str, Patterns]:
+    """The columns that a sheet must have."""
+    role, patterns = VALUES[kind]
+    whose = COLUMNS["person"] + COLUMNS["recording"] + COLUMNS["trial"]
+    needed: dict[str, Patterns] = {"recording or person": whose}
+    if kind == "people":
+        return needed | {"group or exclude": (*patterns, *COLUMNS["exclude"], *COLUMNS["include"])}
+    needed["onset"] = COLUMNS["onset"]
+    return needed if kind == "forgetting" else needed | {role: patterns}
 
 
-def _times(
-    table: Table, typed: pd.DataFrame, patterns: dict, kind: str, clock: dict
-) -> pd.DataFrame:
-    times = in_seconds(table, typed, patterns)
-    never = (typed["onset"].str.lower() == "none") & (kind == "forgetting")
-    timeless = times["onset"].isna() & ~never
-    _refuse(typed["onset"], timeless, "is no onset. Give seconds from the first sample.")
-    for role in ("offset", "duration"):
-        if typed[role].str.contains(r"\d").any():  # a column called "to" may hold airports
-            _refuse(typed[role], times[role].isna() & (typed[role] != ""), f"is no {role}.")
-    if times["sync"].notna().any() and "marker" not in clock:
-        raise InputError(f'Its column sync needs {kind} = {{ file = "...", marker = "..." }}.')
-    return times[["onset", "offset", *["sync"] * ("marker" in clock)]]
+def _fits(table: Table, kind: str) -> bool:
+    return all(table.candidates(role, patterns) for role, patterns in _needed(kind).items())
 
 
-def _outcomes(extra: pd.DataFrame, rows: pd.DataFrame, kind: str) -> tuple[str, pd.Series] | None:
-    """The column that says which answers were right, and what it says."""
-    for pattern, meanings in OUTCOMES.items():
-        for name in (name for name in extra if re.fullmatch(pattern, key(str(name)))):
-            words = extra[name].str.replace(r"[.,]0+$", "", regex=True)
-            words = words.where(words.str.contains(r"\d"), words.map(key))
-            right, wrong = (words.str.fullmatch(meaning) for meaning in meanings)
-            if (right | wrong).any():
-                unclear = ~(right | wrong) & rows["onset"].notna()
-                _refuse(extra[name], unclear, f"under {name!r} is unclear. Write correct or wrong.")
-                return str(name), right
-    if kind == "probes":
-        raise InputError("A sheet of probes needs a column called correct, with yes or no.")
-    return None
+def _time_columns(table: Table, kind: str) -> dict[str, Patterns]:
+    if kind == "people":
+        return {}
+    times: dict[str, Patterns] = {"onset": COLUMNS["onset"], "sync": SYNC}
+    if kind in SPANNING:
+        # Beside an onset, columns called from and to are places.
+        places = table.has("from") and table.candidates("onset", times["onset"][:-1])
+        times["offset"] = COLUMNS["offset"][0] if places else COLUMNS["offset"]
+        times["duration"] = COLUMNS["duration"]
+    return times
 
 
-def _refuse_meaningful(extra: pd.DataFrame, kind: str, has_ends: bool) -> None:
+def _with_values(rows: pd.DataFrame, table: Table, kind: str, study: Study) -> pd.DataFrame:
+    """The rows with each `value` checked, or with `correct` in its place."""
+    role = VALUES[kind][0]
+    value = rows["value"].rename(table.chosen.get(role))
+    if kind == "phases":
+        refuse(value, (value == "") & ~rows["excluded"], "Name the phase.")
+        return rows.assign(value=value.mask(rows["excluded"], NO_PHASE))
+    if kind in ("perception", "reports"):
+        return rows.assign(value=_one_of(STATES if kind == "perception" else study.tasks, value))
+    if role == "correct" and role in table.chosen:
+        name = key(table.chosen[role])
+        meanings = next(ANSWERS[pattern] for pattern in ANSWERS if re.fullmatch(pattern, name))
+        words = value.map(lambda cell: normalise(cell, role).strip("!?"))
+        right, wrong = (words.str.fullmatch(meaning) for meaning in meanings)
+        advice = "That is unclear. Write correct or wrong, or rename the column note."
+        refuse(value, ~(right | wrong) & rows["onset"].notna(), advice)
+        return rows.assign(correct=right)
+    return rows
+
+
+def _refuse_meaningful(cells: pd.Series, kind: str, rows: pd.DataFrame, table: Table) -> None:
     """Stop at an unknown column that may say which rows count, or how long they last."""
-    events = kind in ("forgetting", "probes")
-    for name in (name for name in map(str, extra) if not re.fullmatch(REMARKS, key(name))):
-        words = extra[name].map(key)
-        flags = f"|0|1|{YES}|{NO}|{RIGHT}|{WRONG}"
-        selects = re.search("valid|clude|^use|keep|skip|ignore|discard", key(name))
-        if (events or selects) and words.str.fullmatch(flags).all() and words.nunique() > 1:
-            advice = (
-                "Call it correct or forgot if it holds answers. Else delete" if events else "Delete"
-            )
-            raise InputError(
-                f"The column {name!r} may say which rows count. {advice} the rows that do not, "
-                "and call it note."
-            )
-        lasts = re.search(r"(?<![a-z])(offset|end|stop|finish|until|dur|length)", name.lower())
-        if lasts and kind in SPANNING and not has_ends and words.str.contains(r"\d").any():
-            raise InputError(
-                f"The column {name!r} may say how long a row lasts. Call it offset or duration, "
-                "with its unit if that is not seconds, or else note."
-            )
+    name, words = str(cells.name), cells.map(key)
+    if re.fullmatch(REMARKS, key(name)):
+        return
+    lacks_answers = kind == "forgetting" and "correct" not in table.chosen
+    selects = re.search("valid|clude|^use|keep|skip|ignore|discard", key(name))
+    flags = words.str.fullmatch(f"|0|1|x|{YES}|{NO}|{RIGHT}|{WRONG}").all()
+    if (lacks_answers or selects) and flags and words.nunique() > 1:
+        names = "correct, forgot, include or exclude" if lacks_answers else "include or exclude"
+        raise InputError(
+            f"The column {name!r} may say which rows count. Rename it {names} if it does, and "
+            "note if it does not."
+        )
+    lasts = re.search(r"(?<![a-z])(offset|end|stop|finish|until|dur|length)", name.lower())
+    endless = kind in SPANNING and rows["offset"].isna().all()
+    if lasts and endless and words.str.contains(r"\d").any():
+        raise InputError(
+            f"The column {name!r} may say how long a row lasts. Call it offset or duration, "
+            "with its unit if that is not seconds, or else note."
+        )
 
 
-def _refuse(cells: pd.Series, wrong: pd.Series, advice: str) -> None:
-    if wrong.any():
-        raise InputError(f"Line {wrong.idxmax()}: {cells[wrong].iloc[0]!r} {advice}")
-
-
-def one_spelling(cells: pd.Series) -> pd.Series:
-    """Each cell in the commonest of its spellings."""
-    return _spelled_as(cells, cells.value_counts().index[::-1])
-
-
-def _spelled_as(cells: pd.Series, choices: Collection[str]) -> pd.Series:
-    """Each cell as the choice that it equals, letter case and a full stop aside. The last wins."""
-
-    def plain(text: str) -> str:
-        return folded(text).rstrip(".")
-
-    known = {plain(choice): choice for choice in choices}
-    spelled = cells.map({cell: known.get(plain(cell), np.nan) for cell in cells.unique()})
+def _one_of(choices: Collection[str], cells: pd.Series) -> pd.Series:
+    """Each cell as the choice that it spells."""
+    known = {normalise(choice, "label"): choice for choice in choices}
+    spelled = cells.map(lambda cell: known.get(normalise(cell, "label")))
     for cell in cells[spelled.isna()]:
-        _refuse(cells, spelled.isna(), f"is not known. {suggest(cell, choices)}")
+        refuse(cells, spelled.isna(), f"That is not known. {suggest(cell, choices)}")
     return spelled

@@ -10,81 +10,99 @@ import pandas as pd
 
 from aerogaze import gaze
 from aerogaze.recordings import InputError
-from aerogaze.study.own.people import identity
+from aerogaze.recordings.log import ReadLog
+from aerogaze.recordings.names import normalise
 from aerogaze.study.own.settings import stem, suggest
 
 NO_PHASE = "no phase"
+NOT_READ = "names no recording that was read"
 SAME_MOMENT_S = 0.002
+STALEST_S = 10  # a probe with no sequence or dwell this shortly before it is left out
 
 
-def finder(recordings: pd.DataFrame) -> Callable[[str, str], set[str]]:
-    """A function from a recording's and a person's name, or "", to the recordings that fit.
+def finder(recordings: pd.DataFrame) -> Callable[..., set[str]]:
+    """A function from a person's, a recording's and a trial's name, or "", to those that fit.
 
-    `recordings` is indexed by name, and has a `person` and the name `exported`.
+    `recordings` is indexed by name, and has a `person`, the name `exported`, and a `trial`.
     """
     by_name, by_person, by_export = defaultdict(set), defaultdict(set), defaultdict(set)
     for name, person, exported in recordings[["person", "exported"]].itertuples():
-        file, mark, trial = name.partition("#")
+        file, mark, labels = name.partition("#")
+        # Its labels may begin with its person, which is no name for a recording.
+        parts = labels.removeprefix(f"{exported}/").split("/")
         shorter = (file, file.rpartition("/")[2], stem(file))
-        endings = (trial, trial.rpartition("/")[2])
-        for alias in (*shorter, *(start + mark + trial for start in shorter), *endings):
-            by_name[identity(alias)].add(name)
-        by_person[identity(person)].add(name)
-        by_export[identity(exported)].add(name)
+        endings = (labels, *parts)
+        for alias in (*shorter, *(start + mark + labels for start in shorter), *endings):
+            by_name[normalise(alias)].add(name)
+        by_person[normalise(person)].add(name)
+        by_export[normalise(exported)].add(name)
     by_name[""] = by_person[""] = set(recordings.index)
+    trials = recordings["trial"].map(normalise).to_dict()
 
-    def find(name: str, person: str) -> set[str]:
-        named = {name} if name in by_name[""] else by_name[identity(name)]
-        return named & (by_person[identity(person)] or by_export[identity(person)])
+    def find(person: str, name: str, trial: str = "") -> set[str]:
+        named = {name} if name in by_name[""] else by_name[normalise(name)]
+        fits = named & (by_person[normalise(person)] or by_export[normalise(person)])
+        if not trial or "#" in name:
+            return fits
+        # A recording that is not cut into trials holds them all.
+        return {fit for fit in fits if trials[fit] in ("", normalise(trial))}
 
     return find
 
 
 def match_recordings(
-    rows: pd.DataFrame, recordings: pd.DataFrame, lenient: bool
-) -> tuple[pd.DataFrame, list[str]]:
-    """The rows with the full name of their `recording`, and notes on those left out.
+    rows: pd.DataFrame, recordings: pd.DataFrame, log: ReadLog, lenient: bool, excused: list[str]
+) -> pd.DataFrame:
+    """The rows with the full name of their `recording`.
 
-    A name that fits none is an error unless `lenient`, which is for when it may belong to a file
-    that could not be read.
+    A name that fits none is an error, unless its person is `excused`, or `lenient` is set because
+    it may belong to a file that could not be read.
     """
-    find, found, notes = finder(recordings), {}, []
-    for line, name, person in rows[["recording", "person"]].drop_duplicates().itertuples():
-        fits = find(name, person)
-        whose = " of ".join(repr(text) for text in (name, person) if text) or "An unnamed row"
+    find, found, above = finder(recordings), [], ""
+    for line, names, typed, excluded in rows[["names", "typed", "excluded"]].itertuples():
+        person, name, trial = names
+        fits = find(*names)
+        # Rows may name people and recordings in turn. Then a blank does not repeat the row above.
+        if not fits and (typed[1] or person != above):
+            fits = find(typed[0], typed[1], trial)
+        above = person
+        whose = " of ".join(repr(text) for text in names[::-1] if text) or "An unnamed row"
         if len(fits) > 1:
             raise InputError(
                 f"Line {line}: {whose} fits {len(fits)} recordings. Say which in a column called "
                 f"recording, such as {min(fits)!r}."
             )
-        if fits:
-            found[name, person] = min(fits)
-        elif lenient:
-            notes.append(f"The rows for {whose} fit no recording that was read, and are left out.")
-        else:
-            known = sorted(recordings.index if name else set(recordings["person"]))
+        if not (fits or lenient or excluded or normalise(person) in map(normalise, excused)):
+            by_person = not (name or find(person, ""))
+            known = sorted(set(recordings["person"]) if by_person else recordings.index)
             raise InputError(
                 f"Line {line}: {whose} fits no recording. {suggest(name or person, known)}"
             )
-    names = [found.get(pair) for pair in zip(rows["recording"], rows["person"], strict=True)]
-    rows = rows.assign(recording=np.array(names, object))
-    return rows.dropna(subset="recording").drop(columns="person"), notes
+        note = f"{whose} fits no recording that was read."
+        if not fits and note not in log.notes:
+            log.notes.append(note)
+        found.append(min(fits, default=None))
+    rows = rows.assign(recording=np.array(found, object)).drop(columns=["names", "typed"])
+    return log.leave_out(rows, rows["recording"].isna(), NOT_READ)
 
 
 def align(
-    rows: pd.DataFrame, clock: Mapping[str, Any], recordings: pd.DataFrame, markers: pd.DataFrame
-) -> tuple[pd.DataFrame, list[str]]:
-    """The rows in their recordings' seconds, by the `clock` in the study file; and notes."""
-    whose, notes = rows["recording"], []
+    rows: pd.DataFrame,
+    clock: Mapping[str, Any],
+    recordings: pd.DataFrame,
+    markers: pd.DataFrame,
+    log: ReadLog,
+) -> pd.DataFrame:
+    """The rows in their recordings' seconds, by the `clock` in the study file."""
+    if "marker" in clock:
+        first = marked(markers, clock["marker"]).groupby("recording")["onset"].min()
+        unmarked = ~rows["recording"].isin(first.index)
+        rows = log.leave_out(rows, unmarked, f"its recording has no marker {clock['marker']!r}")
+    whose, notes = rows["recording"], log.notes
     start, ends = (whose.map(recordings[name]).astype(float) for name in ("clock_start", "ends"))
     shift = pd.Series(clock.get("offset", 0.0), rows.index)
     if "marker" in clock:
-        first = marked(markers, clock["marker"]).groupby("recording")["onset"].min()
         sync = rows["sync"].groupby(whose).transform("first")
-        if not whose.isin(first.index).all():
-            raise InputError(
-                f"{min(set(whose) - {*first.index})} has no marker {clock['marker']!r}."
-            )
         if sync.isna().any() and sync.notna().any():
             raise InputError(f"Line {sync.isna().idxmax()}: its recording has no time under sync.")
         shift += whose.map(first) - sync.fillna(0)
@@ -105,7 +123,7 @@ def align(
                 'export\'s clock. If they are on that clock, give the sheet clock = "export".'
             )
     moved = {time: (rows[time] + shift).round(9) for time in ("onset", "offset")}
-    rows = rows.assign(**moved).drop(columns="sync", errors="ignore")
+    rows = rows.assign(**moved).drop(columns="sync")
     late = (rows["onset"] > ends) | (rows["onset"] < -ends)
     if late.sum() > len(rows) / 2:
         raise InputError(
@@ -113,9 +131,7 @@ def align(
             "or long before its start, like most. Give seconds from the first sample, or give the "
             "sheet a marker, an offset or a clock in the study file."
         )
-    if late.any():
-        notes.append(f"Lines {list(rows.index[late])[:12]} begin outside their recording.")
-    return rows, notes
+    return rows
 
 
 def _on_markers(rows: pd.DataFrame, markers: pd.DataFrame) -> bool:
@@ -130,7 +146,8 @@ def _on_markers(rows: pd.DataFrame, markers: pd.DataFrame) -> bool:
 def marked(markers: pd.DataFrame, pattern: str) -> pd.DataFrame:
     """The markers whose text begins with these words, in which * stands for anything."""
     wanted = ".*".join(map(re.escape, pattern.split("*"))) + r"(\s|$)"
-    found = markers[markers["text"].str.match(wanted, case=False)]
+    fits = [markers[column].str.match(wanted, case=False) for column in ("text", "as_logged")]
+    found = markers[fits[0] | fits[1]]
     if found.empty:
         known = list(markers["text"].unique())
         advice = suggest(pattern, known) if known else "These exports have none."
@@ -151,19 +168,7 @@ def rows_from_markers(
         rows = pd.concat([rows, markers[["recording"]].drop_duplicates()])
     if kind == "probes":
         rows["correct"] = rows["value"] == "correct"
-    return rows.drop(columns="text").assign(offset=np.nan)
-
-
-def rows_from_looks(looks: pd.DataFrame) -> pd.DataFrame:
-    """What a sheet of phases would say, from the `phase` of each fixation."""
-    looks = looks.dropna(subset="phase")
-    phase, whose = looks["phase"].astype(str), looks["recording"]
-    named = phase.mask(phase == "")
-    if not (named == named.groupby(whose).shift()).any():  # merged cells
-        named = named.groupby(whose).ffill()
-    named = named.fillna(NO_PHASE)
-    begins = named != named.groupby(whose).shift()
-    return looks.loc[begins, ["recording", "onset"]].assign(offset=np.nan, value=named)
+    return rows.drop(columns=["text", "as_logged"]).assign(offset=np.nan)
 
 
 def in_phases(dwells: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,110 @@
+"""The areas of interest (AOIs) that a vendor's program says each fixation hit."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from aerogaze.recordings import tobii
+from aerogaze.recordings.assembly import judge_time_unit
+from aerogaze.recordings.labels import by_recording
+from aerogaze.recordings.log import NOT_A_FIXATION
+from aerogaze.recordings.names import PER_SECOND, WHOSE, key, one_spelling
+from aerogaze.recordings.recording import InputError
+from aerogaze.recordings.tables import Table
+
+
+def rarest(hits: pd.Series) -> pd.Series:
+    """One area for each fixation in the index of `hits`.
+
+    An area inside another has fewer hits, so it wins, as the smaller of two shapes does.
+    """
+    hits = hits.iloc[hits.map(hits.value_counts()).argsort(kind="stable")]
+    return hits[~hits.index.duplicated()]
+
+
+def split_joined(cells: pd.Series, notes: list[str]) -> pd.Series:
+    """A row for each of the hits that Gazepoint joined with dashes.
+
+    A name may have a dash of its own, so a cell is only split around a name from a shorter cell.
+    """
+    known: dict[str, None] = {}
+
+    def split(cell: str) -> list[str]:
+        for name in known:
+            before, found, after = f"-{cell}-".partition(f"-{name}-")
+            if found:
+                return [*split(before[1:]), name, *split(after[:-1])]
+        return [cell] if cell else []
+
+    hits = {}
+    for cell in sorted(cells.unique(), key=len):
+        hits[cell] = split(cell)
+        known |= dict.fromkeys(hits[cell])
+    if joined := [cell for cell in hits if len(hits[cell]) > 1]:
+        notes.append(f"Names such as {joined[:3]} are taken as several areas; the rarest wins.")
+    return cells.astype(str).map(hits).explode().dropna()
+
+
+def pro_lab_fixations(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each fixation in a table of samples, and the markers, both in seconds.
+
+    A fixation is in the area that at least half of its samples hit.
+    """
+    hits = table.find("aoihit.+")
+    types = _movement_types(table, hits)
+    rows, marks = tobii.pro_lab_rows(
+        table,
+        {name: name for name in hits} | {f"index {name}": index for name, index in types.items()},
+        {name: name for name in types},
+    )
+    per_second = PER_SECOND[table.units["time"] or judge_time_unit(rows["time"], table.log.notes)]
+    rows = table.log.leave_out(rows, ~np.isfinite(rows["time"]), "no time")
+    rows = rows.assign(time=rows["time"] / per_second, line=rows.index)
+    step = rows["time"].diff().abs().median()
+    rows["zero"] = by_recording(rows)["time"].transform("min")
+
+    # A fixation is a run of samples with one index, in the first column that calls them one.
+    event = rows.filter(WHOSE).assign(image=-1, number=0.0)
+    for place, name in reversed(list(enumerate(types))):
+        fixating = rows[name].map(key) == "fixation"
+        event["image"] = event["image"].mask(fixating, place)
+        event["number"] = event["number"].mask(fixating, rows[f"index {name}"].fillna(0))
+    rows["event"] = (event != event.shift()).any(axis=1).cumsum()
+    rows = table.log.leave_out(rows, event["image"] < 0, NOT_A_FIXATION)
+
+    samples = rows.groupby("event")
+    fixations = samples.head(1).set_index("event").drop(columns=[*hits, *types])
+    fixations = fixations.assign(
+        onset=samples["time"].min(),
+        offset=samples["time"].max() + step,
+        duration=np.nan,
+        x=np.nan,
+        y=np.nan,
+        rows=samples.size(),
+    )
+    # An area may have one name on several stimuli.
+    areas = pd.Series([re.sub(r"^.*?\[(.*?\s[-–\s]\s)?|\]$", "", name) for name in hits], hits)
+    inside = (rows[hits] == 1).groupby(rows["event"]).mean() >= 0.5
+    inside = inside.T.groupby(one_spelling(areas, "area"), sort=False).any().T
+    event_at, area_at = np.nonzero(inside.to_numpy())
+    fixations["area"] = rarest(pd.Series(inside.columns[area_at], inside.index[event_at]))
+    return fixations.set_index("line"), marks.assign(time=marks["time"] / per_second)
+
+
+def _movement_types(table: Table, hits: list[str]) -> dict[str, str]:
+    """The columns of eye movement types that the hits follow, each with its index's pattern.
+
+    With glasses, hits on an image follow the fixations that were mapped onto it.
+    """
+    types, unmapped = {}, set(hits)
+    for name in table.find("mappedeyemovementtype(?!index).*"):
+        image = key(name).removeprefix("mappedeyemovementtype")
+        if on_image := {hit for hit in hits if key(hit).startswith(f"aoihit{image}")}:
+            types[name] = f"mappedeyemovementtypeindex{image}"
+            unmapped -= on_image
+    if unmapped:
+        types |= dict.fromkeys(table.find("eyemovementtype"), "eyemovementtypeindex")
+    if not types:
+        raise InputError("Its AOI hits need the column Eye movement type. Export that too.")
+    return types
