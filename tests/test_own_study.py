@@ -112,7 +112,7 @@ def test_a_mistake_in_the_study_file_names_the_key_and_the_fix(folder, old, new,
         ("Zoë,0", ",0", "Line 2: An unnamed row fits 2"),
         ("2.5", "0:02", "Line 3 has '0:02'"),
         ("2.5", "2025-01-06 10:00:00", "Line 3 has '2025"),
-        ("2.5", "", "Line 3: '' is no onset"),
+        ("2.5", "", "Line 3 has '' for onset"),
         (",0,", ",9000,", "after its recording's end"),
         ("onset", "when", "needs the columns"),
     ],
@@ -168,7 +168,7 @@ def test_a_span_may_end_in_any_usual_way(folder, sheet):
         ("onset,answer,correct\n7,1,270,0\n7,2,right,1", [1]),
         ("onset,weather\n7,1,fog\n7,2,rain", [1, 2]),
         ("onset,label\n7,1,1\n7,2,0", "'label' may say which rows count"),
-        ("onset,answer\n7,1,yes\n7,2,no", "'answer' may say which rows count"),
+        ("onset,answer\n7,1,yes\n7,2,no", "Line 2 has 'yes' for answer.*unclear"),
         ("onset,correct\n7,1,yes\n7,2,", "Line 3.*unclear"),
         ('onset_ms\n7,"1,250"', "thousands"),
     ],
@@ -317,6 +317,9 @@ def test_the_report_goes_beside_the_study_and_names_stay_text(folder, monkeypatc
     assert "2 of 3 recordings were analysed" in page
     assert "Skipped the comparison of forgetting models" in page
     assert "&lt;script&gt;" in page
+    assert "Left out of every analysis:</strong> [a](b)" in page
+    accounting = pd.read_csv(folder / "study_report/tables/accounting.csv")
+    assert accounting.groupby("source")["rows"].sum().tolist() == [600, 600, 0, 3]
     assert "<script" not in page
     assert 'href="b"' not in page
     assert "Glyph" not in page + capsys.readouterr().err
