@@ -11,7 +11,7 @@ from aerogaze.evaluation import Estimate, select
 from aerogaze.report import number, points, span
 from aerogaze.study.findings import NOT_RUN, Results
 
-# An effect must exceed what rounding on another processor can do. By the format of the number:
+# How far rounding on another processor may move a result. By the format of the number:
 # a difference in accuracy, a lift, and a difference in log-likelihood or AUC.
 ROUNDING = {"points": 0.005, ".2f": 0.02, "+.3f": 0.002}
 
@@ -89,16 +89,15 @@ class Evidence:
     over: float = 0
     beat_majority: bool = True
 
-    @property
-    def p(self) -> float:
-        """Two-sided, for an effect larger than rounding; 1 if it cannot be tested."""
-        beyond_rounding = abs(self.result.value - self.over) - ROUNDING[self.result.form]
-        if not (beyond_rounding > 0 and self.result.se > 0):
+    def p(self, nudge: int = 0) -> float:
+        """Of a two-sided t test, with the effect made larger (+1) or smaller (-1) by rounding."""
+        effect = abs(self.result.value - self.over) + nudge * ROUNDING[self.result.form]
+        if not (effect > 0 and self.result.se > 0):
             return 1.0
-        return 2 * stats.t.sf(beyond_rounding / self.result.se, self.result.df)
+        return 2 * stats.t.sf(effect / self.result.se, self.result.df)
 
     def verdict(self, significant: bool) -> str:
-        """The rule that the findings page states."""
+        """The rule that the findings page states, given the outcome of the test."""
         result = self.result
         if np.isnan(result.value):
             return "Not run"
@@ -116,12 +115,16 @@ class Evidence:
 
 
 def verdicts(family: Mapping[str, Evidence]) -> dict[str, str]:
-    """Each claim's verdict, at 5% after Holm's correction for all of them."""
-    significant = multipletests([evidence.p for evidence in family.values()], method="holm")[0]
-    return {
-        claim: evidence.verdict(passed)
-        for (claim, evidence), passed in zip(family.items(), significant, strict=True)
-    }
+    """Each claim's verdict, after Holm's correction. Rounding could tip a "Borderline" one."""
+    smaller, larger = (
+        multipletests([evidence.p(nudge) for evidence in family.values()], method="holm")[0]
+        for nudge in (-1, +1)
+    )
+    found = {}
+    for (claim, evidence), surely, possibly in zip(family.items(), smaller, larger, strict=True):
+        agreed = evidence.verdict(surely) == evidence.verdict(possibly)
+        found[claim] = evidence.verdict(surely) if agreed else "Borderline"
+    return found
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from claims import Evidence, Result, Section, verdicts
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from aerogaze.evaluation import Estimate
@@ -90,8 +92,10 @@ def result(value, se=0.01, by_seed=None, df=10):
         (Evidence(result(-0.1, by_seed=[0.01, -0.1, -0.2])), "Not shown"),
         (Evidence(result(0.1), result(0.09)), "Not shown"),
         (Evidence(result(0.1), beat_majority=False), "Not shown"),
-        (Evidence(result(0.02)), "Not shown"),
-        (Evidence(result(-0.004, se=1e-5)), "Not shown"),  # no more than rounding
+        (Evidence(result(0.015)), "Not shown"),
+        (Evidence(result(0.02)), "Borderline"),  # the threshold is at 0.0223
+        (Evidence(result(0.025)), "Borderline"),
+        (Evidence(result(-0.004, se=1e-5)), "Borderline"),  # no more than rounding
         (Evidence(Result(NOT_RUN)), "Not run"),
     ],
 )
@@ -100,11 +104,19 @@ def test_a_verdict_needs_its_test_every_seed_and_its_control(evidence, verdict):
 
 
 def test_a_claim_that_passes_alone_fails_among_twenty():
-    marginal = Evidence(result(0.03))  # t = 2.5, beyond rounding
-    assert marginal.p == pytest.approx(0.0314, abs=1e-4)
+    marginal = Evidence(result(0.03))
+    assert marginal.p() == pytest.approx(0.0133, abs=1e-4)  # t = 3 with 10 degrees of freedom
     assert verdicts({"it": marginal})["it"] == "Supported"
     others = {str(n): Evidence(result(0.0)) for n in range(19)}
     assert verdicts({"it": marginal, **others})["it"] == "Not shown"
+
+
+@given(st.floats(-0.1, 0.1), st.floats(-0.009, 0.009), st.floats(0.001, 0.03))
+def test_rounding_never_turns_one_definite_verdict_into_another(value, shift, se):
+    before, after = (
+        verdicts({"it": Evidence(result(v, se))})["it"] for v in (value, value + shift)
+    )
+    assert before == after or "Borderline" in (before, after)
 
 
 def test_a_result_is_found_once_or_not_at_all(tmp_path):

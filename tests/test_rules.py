@@ -107,11 +107,10 @@ def test_stretches_are_whole_and_stay_within_a_leg_and_a_recording():
 
 def test_the_lift_of_scans_is_kept_apart_from_that_of_alternations():
     counts = pd.DataFrame(
-        {"pattern": map(tuple, ["ABABAB", "ABCABCA", "AB?BAB", "ABC"]), "seen": [40, 9, 30, 20]}
+        {"pattern": map(tuple, ["ABABAB", "ABCABCA", "BABABAB", "ABC"]), "seen": [40, 9, 30, 20]}
     ).assign(expected=10.0, source="real", seed=1)
-    counts["kind"] = [scanning.kind_of_pattern(pattern, "?") for pattern in counts["pattern"]]
     table = scanning.lift_table(pd.concat(counts.assign(person=p) for p in "pq"), seed=0)
     long = select(table, length="6+", seed="all").set_index("metric")["value"]
     assert long.to_dict() == pytest.approx(
-        {"lift": 79 / 30, "lift_two_areas": 4, "lift_three_areas": 0.9, "lift_catch_all": 3}
+        {"lift": 79 / 30, "lift_two_areas": 3.5, "lift_three_areas": 0.9}
     )

@@ -203,7 +203,7 @@ def test_07_1_short_glances_change_the_recognised_mode(usual, change):
 
 
 def test_07_2_geometric_durations_gain_nothing_over_the_hmm(usual, change):
-    report = change({'quick=([2], ["lognormal"])': 'quick=([2], ["geometric"])'})
+    report = change({'quick=["lognormal"]': 'quick=["geometric"]'})
     pooled = {"model": "hsmm", "observations": "pooled", "seed": "all"}
     assert report.get(against="hmm", **pooled) == (0, 0, 0)
     assert usual.get(against="hmm", **pooled).value != 0

@@ -5,6 +5,7 @@ docs/simulators.md gives each parameter's source, or marks it as an assumption.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,17 @@ class RadarSession:
     lapsed: np.ndarray  # one flag a second
 
 
+class Task(NamedTuple):
+    """A session before its gaze is drawn. `depth` is that of the lapse in each second."""
+
+    person: str
+    eye: Eye
+    aircraft: pd.DataFrame
+    lapsed: np.ndarray
+    depth: np.ndarray
+    forgetting: np.ndarray
+
+
 def simulate_radar(
     controller: int,
     minutes: float = 90,
@@ -48,21 +60,41 @@ def simulate_radar(
     seed: int = 0,
     scenario: str = "steady",
     traits: Mapping[str, Trait] = TRAITS,
-    lapse_s: float | None = None,
 ) -> RadarSession:
     """One session. A lapse shifts the eyes by `effect` times the shifts measured in real ones.
 
     At effect 0 this is the null control: forgetting then ignores the traffic and the time of the
     session too, so that nothing in the gaze can foretell it. In the `scenario` "build_up" a lapse
     deepens from its start to its end, and in "reminder" the eyes react to each forgetting.
-    `lapse_s` replaces the mean length of a lapse, and leaves their share of the time alone.
     """
+    task = simulate_task(controller, minutes, effect, seed, scenario, traits)
+    gaze = np.random.default_rng([seed, controller]).spawn(4)[-1]
+    course = task.eye.over_time(effect * task.depth, gaze)
+    if scenario == "reminder":
+        after = np.ceil(task.forgetting)[:, None] + range(REACTION_S)
+        course.loc[course.index.isin(after.ravel()), list(REACTION)] *= list(REACTION.values())
+    looks = _looks(task.aircraft, course, gaze)
+    samples, events = record(looks, task.lapsed.size, task.eye, SCREEN, gaze, course)
+    recording = Recording(samples, SCREEN, task.person, task.person)
+    return RadarSession(recording, task.forgetting, task.aircraft, events, task.lapsed)
+
+
+def simulate_task(
+    controller: int,
+    minutes: float = 90,
+    effect: float = EFFECT,
+    seed: int = 0,
+    scenario: str = "steady",
+    traits: Mapping[str, Trait] = TRAITS,
+    lapse_s: float | None = None,
+) -> Task:
+    """All of `simulate_radar` but the gaze. `lapse_s` replaces the mean length of a lapse."""
     if minutes < 1 or effect < 0:
         raise ValueError("A session lasts a minute or more, and its effect is not negative.")
     if scenario not in SCENARIOS:
         raise ValueError(f"Unknown scenario {scenario!r}: choose from {', '.join(SCENARIOS)}.")
     # Separate streams, so that changing the effect leaves the person and the traffic alone.
-    person, traffic, task, gaze = np.random.default_rng([seed, controller]).spawn(4)
+    person, traffic, task = np.random.default_rng([seed, controller]).spawn(3)
     seconds = round(minutes * 60)
     eye = Eye.draw(person, traits)
     share = min(0.6, LAPSE_SHARE * float(skewed(person.normal(), LAPSE_SHARE_BETWEEN)))
@@ -73,15 +105,7 @@ def simulate_radar(
         due = np.sort(task.uniform(0, seconds, count))
     depth = _deepening(lapsed) if scenario == "build_up" else lapsed.astype(float)
     forgetting = _forgetting(due, depth, task)
-    course = eye.over_time(effect * depth, gaze)
-    if scenario == "reminder":
-        reacting = course.index.isin((np.ceil(forgetting)[:, None] + range(REACTION_S)).ravel())
-        course.loc[reacting, list(REACTION)] *= list(REACTION.values())
-    samples, events = record(_looks(aircraft, course, gaze), seconds, eye, SCREEN, gaze, course)
-    name = f"C{controller + 1:02d}"
-    return RadarSession(
-        Recording(samples, SCREEN, name, name), forgetting, aircraft, events, lapsed
-    )
+    return Task(f"C{controller + 1:02d}", eye, aircraft, lapsed, depth, forgetting)
 
 
 def _traffic(seconds: int, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import cohen_kappa_score
 
-from aerogaze.datasets.radar import EFFECT, simulate_radar
+from aerogaze.datasets.radar import EFFECT, simulate_radar, simulate_task
 from aerogaze.gaze import FEATURES, Sequences, label_samples, label_windows, measure, quality
 from aerogaze.gaze.features import Feature
 from aerogaze.study.run import Run
@@ -95,19 +95,14 @@ def _windows(
 def forgetting_onsets(
     run: Run, effect: float = EFFECT, *, seed: int | None = None, lapse_s: float | None = None
 ) -> pd.DataFrame:
-    """The `person`, `recording` and `onset` (s) of every forgetting event. See `simulate_radar`."""
+    """The `person`, `recording` and `onset` (s) of every forgetting event. See `simulate_task`."""
     seed = run.seed if seed is None else seed
-    session = (run.profile.minutes, float(effect), seed, lapse_s)
-    jobs = [(n, *session) for n in range(run.profile.controllers)]
-    return pd.concat(run.map(_onsets, jobs, "Recordings"), ignore_index=True)
-
-
-def _onsets(
-    controller: int, minutes: float, effect: float, seed: int, lapse_s: float | None
-) -> pd.DataFrame:
-    session = simulate_radar(controller, minutes, effect, seed, lapse_s=lapse_s)
-    whose = {"person": session.recording.person, "recording": session.recording.name}
-    return pd.DataFrame({**whose, "onset": session.forgetting})
+    found = []
+    for controller in range(run.profile.controllers):
+        task = simulate_task(controller, run.profile.minutes, effect, seed, lapse_s=lapse_s)
+        whose = {"person": task.person, "recording": task.person}
+        found.append(pd.DataFrame({**whose, "onset": task.forgetting}))
+    return pd.concat(found, ignore_index=True)
 
 
 def recut(run: Run, data: Sequences, steps: int, effect: float, seed: int) -> Sequences:

@@ -25,7 +25,7 @@ from aerogaze.study.run.sources import imported_modules, library_digest, own_mod
 FINDINGS = "10_findings"
 ALONE = (FINDINGS, "benchmarks")
 # The first two compile different kernels for the rest. Then the slowest, so that no core waits.
-EARLY = ("01", "07", "04", "09", "06", "05")
+EARLY = ("09", "07", "04", "06", "05")
 KEPT = "Its report is as it was. The next run keeps the finished folds."
 _PUBLISHING = threading.Lock()  # notebooks share the folder in which changed files are kept
 

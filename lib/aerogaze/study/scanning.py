@@ -188,16 +188,12 @@ def resampled_lift(counts: pd.DataFrame, seed: int) -> Resampled:
     return Resampled(lifts, list(own.index), POSITIVE, (own["expected"] > 0).sum())
 
 
-def kind_of_pattern(pattern: Sequence[str], catch_all: str | None = None) -> str:
+def kind_of_pattern(pattern: Sequence[str]) -> str:
     """Whether a pattern goes to and fro between two areas, or scans three or more.
 
-    One that passes through the area `catch_all`, which stands for anywhere else, is neither.
-
-    >>> [kind_of_pattern(pattern, "?") for pattern in ("ABAB", "ABAC", "AB?C")]
-    ['two_areas', 'three_areas', 'catch_all']
+    >>> kind_of_pattern("ABAB"), kind_of_pattern("ABAC")
+    ('two_areas', 'three_areas')
     """
-    if catch_all and catch_all in pattern:
-        return "catch_all"
     return "three_areas" if len(set(pattern)) >= 3 else "two_areas"
 
 
@@ -207,7 +203,7 @@ def lift_table(counts: pd.DataFrame, seed: int, same_people: bool = False) -> pd
     Parameters
     ----------
     counts
-        Tables of `cross_count`, with their ``source`` and ``seed``, and each pattern's ``kind``.
+        Tables of `cross_count`, with their ``source`` and ``seed``.
     seed, same_people
         The seed of the bootstrap, and whether every ``seed`` has the same people.
 
@@ -215,17 +211,18 @@ def lift_table(counts: pd.DataFrame, seed: int, same_people: bool = False) -> pd
     -------
     pandas.DataFrame
         As from `table_over_seeds`, by ``source``, ``length`` (2 to 5, and "6+") and ``metric``:
-        "lift" for all patterns, and "lift_<kind>" for each kind.
+        "lift" for all patterns, and "lift_two_areas" and "lift_three_areas" for each kind.
     """
     names = {length: str(length) for length in range(2, LONG)} | {LONG: f"{LONG}+"}
-    counts = counts.assign(length=counts["pattern"].map(len).clip(upper=LONG).map(names))
+    lengths = counts["pattern"].map(len).clip(upper=LONG)
+    counts = counts.assign(length=lengths.map(names), kind=counts["pattern"].map(kind_of_pattern))
 
     def statistics(rows: pd.DataFrame) -> dict[tuple, Resampled]:
         found = {}
         for source, length in product(counts["source"].unique(), names.values()):
             own = rows[(rows["source"] == source) & (rows["length"] == length)]
             found[source, length, "lift"] = resampled_lift(own, seed)
-            for kind in counts["kind"].unique():
+            for kind in ("two_areas", "three_areas"):
                 of_kind = own[own["kind"] == kind]
                 found[source, length, f"lift_{kind}"] = resampled_lift(of_kind, seed)
         return found

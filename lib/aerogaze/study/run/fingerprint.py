@@ -108,6 +108,8 @@ class _Description(cloudpickle.Pickler):
         if isinstance(value, pd.Series | pd.Index):
             index = value.index if isinstance(value, pd.Series) else list(value.names)
             kind = value.dtype if isinstance(value.dtype, pd.CategoricalDtype) else str(value.dtype)
+            if isinstance(value.dtype, pd.StringDtype):  # as one text, which is far quicker
+                return ["texts", value.name, kind, index, repr(value.tolist())]
             return ["column", value.name, kind, index, value.to_numpy()]
         if isinstance(value, pd.CategoricalDtype):
             return ["levels", value.categories, value.ordered]
