@@ -31,7 +31,7 @@ def plot_learning(curves: pd.DataFrame) -> Figure:
                 ax.plot(by_fold, color=colour, lw=0.5, alpha=0.5)
                 ax.plot(by_fold.mean(axis=1), color=colour, lw=2, label=label)
         column[0].set_title(label_of(model))
-        column[0].legend(loc="upper left")
+        column[1].legend(loc="upper left")
         column[1].set_xlabel("Epoch")
         column[1].locator_params("x", integer=True)
     axes[0, 0].set_ylabel("Balanced accuracy")
@@ -93,11 +93,12 @@ def leads_by_seed(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def gaze_gain_table(results: pd.DataFrame) -> pd.DataFrame:
-    """The AUCs in a `seed_table` of `gaze_beyond_history`, and what gaze adds, as text."""
-    rows = results.query("seed == 'all' and metric in ['auc', 'auc_within_person']")
+    """The scores in a `seed_table` of `gaze_beyond_history`, and what gaze adds, as text."""
+    rows = results.query("seed == 'all' and metric in ['auc', 'auc_within_person', 'brier']")
     scores = rows[rows["against"] == ""].set_index(["model", "metric"])
-    gains = rows[rows["against"] != ""].assign(model="What gaze adds")
-    gains = gains.set_index(["model", "metric"])
+    gains = rows[rows["against"] != ""]
+    names = "What gaze adds to " + gains["against"].map(label_of).str.lower()
+    gains = gains.set_index([names, "metric"])
     return pd.concat([interval_table(scores, "metric"), interval_table(gains, "metric", "+.3f")])
 
 

@@ -30,6 +30,7 @@ _NAMES = {
     "history": ("History", GREY),
     "time_and_history": ("Time and history", INK),
     "gaze": ("Gaze alone", ORANGE),
+    "time_and_gaze": ("Time and gaze", ORANGE),
     "time_history_and_gaze": ("Time, history and gaze", INDIGO),
     "gaze_ceiling": ("Ceiling for gaze", INK),
     "chance": ("Chance", GREY),

@@ -47,8 +47,8 @@ def gaze_beyond_history(
     -------
     pandas.DataFrame
         Held-out predictions, as `seed_table` takes them, of the models "time_on_task", "history",
-        "time_and_history", "gaze" and "time_history_and_gaze". What gaze adds is the paired
-        difference between the last and "time_and_history".
+        "time_and_history", "gaze", "time_and_gaze" and "time_history_and_gaze". What gaze adds is
+        the paired difference between the last and "time_and_history".
     """
     if missing := {"person", "recording", "label", time} - set(data.index):
         raise ValueError(f"The sequences' index lacks the columns {sorted(missing)}.")
@@ -75,6 +75,7 @@ def gaze_beyond_history(
             "history": [history],
             "time_and_history": [on_task, history],
             "gaze": [gaze],
+            "time_and_gaze": [on_task, gaze, usual],
             "time_history_and_gaze": [on_task, history, gaze, usual],
         }
         for name, columns in predictors.items():
