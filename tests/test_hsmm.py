@@ -135,7 +135,7 @@ def test_inference_agrees_with_enumeration(problem):
 
 
 @pytest.mark.parametrize("longest", [5, 30, 70])
-def test_wide_numbers_agree_with_the_scaled_pass_on_long_sequences(monkeypatch, longest):
+def test_logarithms_agree_with_the_scaled_pass_on_long_sequences(monkeypatch, longest):
     def model():
         durations = Durations.from_parameters("normal", SHAPES, longest).pmf()
         return HSMM.from_tables([0.5, 0.3, 0.2], SWITCH, durations, SYMBOLS)
@@ -152,8 +152,8 @@ def test_wide_numbers_agree_with_the_scaled_pass_on_long_sequences(monkeypatch, 
         "aerogaze.markov.kernels.scaled_counts",
         lambda start, a, log_p, log_b, *_: (np.array([np.nan]), 0, 0, 0, np.zeros(log_b.shape)),
     )
-    for wide, expected in zip(answers(), scaled, strict=True):
-        assert_allclose(wide, expected, atol=1e-8)
+    for found, expected in zip(answers(), scaled, strict=True):
+        assert_allclose(found, expected, atol=1e-8)
 
 
 def test_a_filter_takes_any_parts_and_forgets_an_impossible_one():
@@ -196,7 +196,7 @@ def test_a_path_that_underflows_from_both_ends_still_wins():
 
 @pytest.mark.parametrize("rare", [0.2, 1e-200])
 def test_one_round_of_em_equals_the_counts_of_every_path(rare):
-    # State 0 cannot cover all four 1s, so a very rare 1 needs the pass in wide numbers.
+    # State 0 cannot cover all four 1s, so a very rare 1 needs the pass in logarithms.
     p = np.array([[0.2, 0.5, 0.3], [0.6, 0.3, 0.1], [0.1, 0.1, 0.8]])
     b = np.array([[0.5, 0.5], [1 - rare, rare], [1 - rare, rare]])
     x = np.array([0, 1, 1, 1, 1, 0, 0])

@@ -100,7 +100,7 @@ def _gaussian_rows(bench: Bench) -> Iterator[dict]:
 
     ours, tame = bench.times(with_outliers, size), baseline(partial(model.score, x[:size]))
     work = f"`score`, {size:,} Gaussian steps, two outliers and tight durations"
-    yield row("outliers", work, ours, "no outliers", tame, most=3)
+    yield row("outliers", work, ours, "no outliers", tame)
     ours = bench.times(
         lambda n: partial(HSMM.from_labels, [x[:n]], [states[:n]], 3, Gaussian()), size
     )

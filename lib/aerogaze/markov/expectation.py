@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray as Array
 from threadpoolctl import ThreadpoolController
 
-from aerogaze.markov import kernels, wide
+from aerogaze.markov import kernels, log_space
 
 BATCH_WORK = 3 * 10**7  # steps × states × durations: ten milliseconds, which repay a thread
 _libraries = cache(ThreadpoolController)  # finding them takes milliseconds
@@ -49,9 +49,11 @@ def expect(
 
 
 def log_likelihood(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> float:
-    """Of one sequence, with no backward pass in wide numbers."""
+    """Of one sequence, with no backward pass in logarithms."""
     total = kernels.scaled_counts(start, a, log_p, log_b, rows, np.array([0, len(rows)]))[0][0]
-    return wide.Forward(start, a, log_p).advance(log_b, rows) if np.isnan(total) else float(total)
+    if np.isnan(total):
+        total = log_space.Forward(start, a, log_p).advance(log_b, rows)[0]
+    return float(total)
 
 
 def _threads() -> int:
@@ -68,7 +70,7 @@ def _counts(
     )
     for i in np.flatnonzero(np.isnan(totals)):
         part = rows[bounds[i] : bounds[i + 1]]
-        totals[i], moved, lasted, posterior = wide.counts(start, a, log_p, log_b, part)
+        totals[i], moved, lasted, posterior = log_space.counts(start, a, log_p, log_b, part)
         first, moves, lengths = first + posterior[0], moves + moved, lengths + lasted
         np.add.at(seen, part, posterior)
     return totals, first, moves, lengths, seen

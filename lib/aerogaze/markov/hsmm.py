@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aerogaze.markov import expectation, kernels, storage, tables, wide
+from aerogaze.markov import expectation, kernels, log_space, storage, tables
 from aerogaze.markov.durations import MAX_DURATION, Durations, Family
 from aerogaze.markov.emissions import Categorical, Emissions, Gaussian, codes
 
@@ -311,14 +311,14 @@ class Filter:
     """`HSMM.filter` for a sequence that comes in parts. It keeps one longest segment."""
 
     def __init__(self, model: HSMM) -> None:
-        self.model, self._forward = model, wide.Forward(*model._chain())
+        self.model, self._forward = model, log_space.Forward(*model._chain())
 
     def update(self, steps: ArrayLike) -> np.ndarray:
         """P(state | all steps so far) for each of these next steps, as [T, N]."""
         log_b, rows = self.model._observe(steps)
-        beliefs = np.empty((len(rows), self.model.n_states))
-        _require_possible(self._forward.advance(log_b, rows, beliefs))
-        return beliefs
+        log_likelihood, filtered, _, _ = self._forward.advance(log_b, rows)
+        _require_possible(log_likelihood)
+        return filtered
 
 
 def _state_count(n: int) -> int:

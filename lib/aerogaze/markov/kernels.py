@@ -11,7 +11,7 @@ from numba import njit
 from numpy import ndarray as Array
 
 # The scaled pass lifts every factor to FLOOR, so nothing underflows and no denormal slows it.
-# That can only add probability, and the pass measures how much: past LEAK, `wide` takes over.
+# That can only add probability, and the pass measures how much: past LEAK, `log_space` runs.
 FLOOR = 1e-100
 LEAK = 1e-12
 LANES = 32  # duration vectors are padded to whole SIMD iterations: a scalar remainder costs more
@@ -164,7 +164,7 @@ def _relative(log_b: Array) -> tuple[Array, Array]:
 
 
 def scaled_filter(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> Array | None:
-    """P(state | the past) [T, N], or None if it needs wide numbers.
+    """P(state | the past) [T, N], or None if it needs logarithms.
 
     That shows when a higher floor changes the answer.
     """
