@@ -3,6 +3,7 @@
 import itertools
 import json
 import multiprocessing
+import zipfile
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
@@ -452,3 +453,18 @@ def test_batches_and_threads_change_no_update(monkeypatch, gaussian):
     monkeypatch.setattr("aerogaze.markov.expectation.BATCH_WORK", 10_000)
     assert updated(1) == pytest.approx(whole, rel=1e-6)
     assert (updated(2) == updated(1)).all()
+
+
+def test_an_archive_from_an_old_numpy_opens_and_one_that_lacks_a_field_does_not(tmp_path):
+    path, model = tmp_path / "model.npz", known(CLOUDS)
+    model.save(path)
+    with np.load(path) as archive:
+        saved = dict(archive)
+    with zipfile.ZipFile(path, "a") as archive, archive.open("allow_pickle.npy", "w") as stray:
+        np.save(stray, False)
+    sequence = model.sample(50)[0]
+    assert HSMM.load(path).score(sequence) == model.score(sequence)
+    for name in saved.keys() - {"version"}:
+        np.savez(path, **{key: value for key, value in saved.items() if key != name})
+        with pytest.raises(ValueError, match=f"lacks.*{name.removeprefix('emissions.')}"):
+            HSMM.load(path)

@@ -50,7 +50,7 @@ def rows(bench: Bench, folder: Path) -> Iterator[dict]:
     yield row("measure", "`own.measure`, 90 minutes", whole, "`pandas.read_csv`", reading)
     ours = bench.times(lambda n: measuring(n, 10 * n // 3), 90)
     work = "`own.measure`, the same rows as 300 trials"
-    yield row("measure_trials", work, ours, "one trial", baseline(measuring(90, 1)), most=3)
+    yield row("measure_trials", work, ours, "one trial", baseline(measuring(90, 1)))
     run = Run(PROFILES["default"], bench.seed, folder / "cache")
     for scale in bench.scales:
         measuring(round(90 * scale), run=run)()

@@ -1,5 +1,6 @@
 """A model's parameters as plain arrays, so that opening one runs no code."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ def write(model: Any, path: str | Path) -> None:
             raise ValueError(f"only numbers, text and arrays can be saved, and not {name}")
         fields |= {} if value is None else {PREFIX + name: value}
     with open(path, "wb") as file:
-        np.savez(file, allow_pickle=False, **fields)
+        np.savez(file, **fields)
 
 
 def read(path: str | Path, family: Family | None, kind: type | None) -> tuple[tuple, list[float]]:
@@ -51,6 +52,11 @@ def read(path: str | Path, family: Family | None, kind: type | None) -> tuple[tu
         raise ValueError(f"pass the function {family_name} as family to load {path}")
     if (kind := KINDS.get(kind_name, kind)) is None:
         raise ValueError(f"pass the class {kind_name.lstrip('.')} as emissions to load {path}")
+    saved.pop("allow_pickle", None)  # which earlier releases stored by mistake, under NumPy < 2.2
     fields = {name.removeprefix(PREFIX): v if v.ndim else v.item() for name, v in saved.items()}
+    if kind in KINDS.values():
+        expected = {field.name for field in dataclasses.fields(kind)}
+        if missing := sorted(expected - fields.keys()):
+            raise ValueError(f"{path} has format version {version}, but lacks {missing}")
     durations = Durations(family if family and not built_in else family_name, log_table, parameters)
     return (start, transitions, durations, kind(**fields), float(smoothing)), history.tolist()
