@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -178,3 +179,13 @@ def test_a_renamed_copy_of_a_notebook_writes_results_of_its_own(project):
     assert results.get("04_mine").value == 0.99
     with pytest.raises(ValueError, match="04_forgetting and 04_mine"):
         results.get("04")
+
+
+def test_a_run_uses_its_own_interpreter_whatever_jupyter_lists(project, monkeypatch):
+    (project / "jupyter/kernels/python3").mkdir(parents=True)
+    foreign = {"argv": ["no-such-python", "{connection_file}"], "language": "python"}
+    (project / "jupyter/kernels/python3/kernel.json").write_text(json.dumps(foreign))
+    monkeypatch.setenv("JUPYTER_PATH", str(project / "jupyter"))
+    write_notebook("01_a", "import sys\nPROFILE = sys.executable", WRITE.format(""))
+    assert main([]) == 0
+    assert reports(project)["result.txt"].decode() == sys.executable

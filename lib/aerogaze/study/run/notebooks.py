@@ -19,6 +19,8 @@ import joblib
 import nbformat
 import papermill
 import psutil
+from ipykernel.kernelspec import get_kernel_dict
+from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
@@ -42,7 +44,6 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
 
     A failure or an interrupt raises PapermillExecutionError.
     """
-    # The kernel starts as "python", which must be this one.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     logging.getLogger("papermill").setLevel(logging.ERROR)
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it reports an interrupt at length
@@ -56,6 +57,11 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
 
     # papermill would change this process's own folder, which notebooks side by side share.
     class Kernel(AsyncKernelManager):
+        @property
+        def kernel_spec(self) -> KernelSpec:
+            """This interpreter, whatever kernels Jupyter lists."""
+            return KernelSpec(**get_kernel_dict())
+
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(**options, cwd=str(notebook.parent), env=surroundings)
 
