@@ -1,8 +1,10 @@
+import errno
 import importlib
 import shutil
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -259,3 +261,15 @@ for module in pkgutil.walk_packages(aerogaze.__path__, "aerogaze."):
 print(sorted({"tensorflow", "keras", "torch"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_full_disk_loses_no_result_and_leaves_no_file(tmp_path, monkeypatch):
+    def half_written(path, content):
+        with open(path, "wb") as file:
+            file.write(content[:10])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", half_written)
+    with pytest.warns(UserWarning, match="not being cached.*No space left"):
+        assert Run(PROFILES["quick"], 0, tmp_path).cached(str.upper, "gaze") == "GAZE"
+    assert not list(tmp_path.iterdir())

@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
@@ -51,11 +52,16 @@ def recall(path: Path) -> Any:
 
 
 def keep(path: Path, entry: bytes) -> None:
-    """Write an entry whole, or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as file:
-        file.write(entry)
-    os.replace(file.name, path)
+    """Write an entry whole, or warn and write nothing: the run can go on without it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, suffix=".part") as folder:
+            Path(folder, path.name).write_bytes(entry)
+            Path(folder, path.name).replace(path)
+    except OSError as error:
+        warnings.warn(
+            f"Results are not being cached in {path.parent}: {error.strerror}", stacklevel=2
+        )
 
 
 def file_digest(path: str | Path) -> str:
