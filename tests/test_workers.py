@@ -2,9 +2,9 @@
 
 import os
 import signal
+import tempfile
 import threading
 import time
-from functools import partial
 
 import joblib
 import numpy as np
@@ -46,22 +46,34 @@ def test_a_worker_that_was_killed_between_jobs_is_replaced():
     assert processes(1) != [first]
 
 
-def test_a_failure_ends_the_other_jobs():
-    (first,) = processes(1)
+def test_a_failure_ends_the_other_job(tmp_path, monkeypatch):
+    def sleep():
+        (tmp_path / "draft").write_text(str(os.getpid()))
+        (tmp_path / "draft").rename(tmp_path / "sleeper")
+        time.sleep(600)
+
+    def fail():
+        while not (tmp_path / "sleeper").exists():
+            time.sleep(0.05)
+        return 1 / 0
+
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
     with pytest.raises(ZeroDivisionError):
-        list(in_parallel([("", partial(divmod, 1, 0)), ("", partial(time.sleep, 600))]))
-    assert not psutil.pid_exists(first)
+        list(in_parallel([("", fail), ("", sleep)]))
+    assert not psutil.pid_exists(int((tmp_path / "sleeper").read_text()))
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
-def test_each_job_has_its_own_copy_of_a_large_array_and_none_is_left(tmp_path, order):
+def test_each_job_has_its_own_copy_of_a_large_array_and_none_is_left(tmp_path, monkeypatch, order):
     def spoil(n, values):
         corner = values[0, 1]
         values[0, 1] = -1
-        return n, corner, type(values), values.flags.f_contiguous
+        return n, corner, type(values), values.flags.f_contiguous, len([*tmp_path.rglob("*.npy")])
 
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     values = np.arange(400_000.0).reshape(1000, -1).copy(order)
-    found = Run(PROFILES["quick"], 0, tmp_path).map(spoil, [(n, values) for n in range(5)], "")
-    assert found == [(n, 1, np.ndarray, order == "F") for n in range(5)]
+    run = Run(PROFILES["quick"], 0, tmp_path / "cache")
+    found = run.map(spoil, [(n, values) for n in range(5)], "")
+    assert found == [(n, 1, np.ndarray, order == "F", 1) for n in range(5)]
     assert values[0, 1] == 1
-    assert [path.is_file() for path in tmp_path.iterdir()] == [True] * 5
+    assert not list(tmp_path.rglob("*.npy"))
