@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -258,3 +262,21 @@ def test_any_flipped_bit_is_refused_or_changes_nothing(tmp_path):
         else:
             np.testing.assert_array_equal(loaded.predict_proba(x[:5]), fitted.predict_proba(x[:5]))
     assert refused > len(whole) / 2
+
+
+def test_training_a_network_changes_no_setting_of_the_users_process():
+    program = """
+import os, numpy, tensorflow as tf
+from joblib.externals.loky import process_executor
+from aerogaze.classifiers import Network
+
+def settings():
+    drawn = tf.random.uniform([2]).shape  # refused, without a seed, if operations must repeat
+    return dict(os.environ), process_executor._MAX_MEMORY_LEAK_SIZE, tf.get_logger().level, drawn
+
+before = settings()
+Network("cnn", 1, n_independent=1).fit(numpy.zeros((8, 2, 2)), [0, 1] * 4)
+assert settings() == before
+"""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    subprocess.run([sys.executable, "-c", program], env=clean, check=True)

@@ -1,7 +1,6 @@
 """Jin et al.'s CNN-LSTM and its two ablations, in Keras."""
 
 import os
-import platform
 import tempfile
 import threading
 from collections.abc import Callable
@@ -12,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib.externals.loky import process_executor
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -31,13 +29,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @cache
 def import_keras() -> ModuleType:
-    """Keras on TensorFlow: quiet, repeatable, and on one core, since folds run side by side."""
-    os.environ.update(KERAS_BACKEND="tensorflow", TF_CPP_MIN_LOG_LEVEL="3")
-    os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1")
-    if platform.machine() in ("x86_64", "AMD64"):  # TensorFlow does so itself only on the newest
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    # joblib would take TensorFlow's graphs for a leak, and replace the worker that has traced them.
-    process_executor._MAX_MEMORY_LEAK_SIZE = 2 * 10**9
+    """Import Keras without TensorFlow's start-up logs. No setting of the process is changed."""
     # TensorFlow's native code writes to descriptor 2 as it loads, whatever the log level.
     stderr = os.dup(2)
     with tempfile.TemporaryFile() as discarded:
@@ -45,13 +37,13 @@ def import_keras() -> ModuleType:
         try:
             import keras
             import tensorflow as tf
-
-            tf.config.set_visible_devices([], "GPU")
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)
-    tf.get_logger().setLevel("ERROR")
-    tf.config.experimental.enable_op_determinism()
+    if keras.backend.backend() != "tensorflow":
+        raise RuntimeError("The networks need KERAS_BACKEND=tensorflow, set before Python starts.")
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") == "3":  # its Python half ignores that request
+        tf.get_logger().setLevel("ERROR")
     return keras
 
 

@@ -26,7 +26,7 @@ from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
 from aerogaze.study.run.opening import NOTEBOOK
-from aerogaze.study.run.parallel import COLLECT_AFTER, SHARING
+from aerogaze.study.run.parallel import COLLECT_AFTER, SHARING, TENSORFLOW
 from aerogaze.study.run.publishing import termination_as_interrupt
 
 ROOM_FOR_TWO = 12 * 2**30  # bytes of memory, with which two notebooks may run at once
@@ -53,7 +53,7 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
     surroundings = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | os.environ
     scratch = TemporaryDirectory(ignore_cleanup_errors=True)  # a killed kernel cannot tidy up
     surroundings |= {"PATH": path, "AEROGAZE_CACHE": str(cache), "TMPDIR": scratch.name}
-    surroundings[NOTEBOOK] = notebook.stem
+    surroundings |= {NOTEBOOK: notebook.stem, **TENSORFLOW}
 
     # papermill would change this process's own folder, which notebooks side by side share.
     class Kernel(AsyncKernelManager):

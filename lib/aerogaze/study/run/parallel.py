@@ -2,6 +2,7 @@
 
 import gc
 import os
+import platform
 import threading
 import time
 import warnings
@@ -15,7 +16,7 @@ from typing import Any
 
 import joblib
 import psutil
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 from threadpoolctl import threadpool_limits
 
 Jobs = Iterable[tuple[str, Callable[[], Any]]]
@@ -27,6 +28,17 @@ SHARING = "AEROGAZE_SHARING"  # names a file that exists while two notebooks sha
 # So that sums round alike on every machine's workers.
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")}
 ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
+# For our own workers and kernels alone: quiet, repeatable, and on one core of the CPU.
+TENSORFLOW = {
+    "KERAS_BACKEND": "tensorflow",
+    "CUDA_VISIBLE_DEVICES": "-1",
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "TF_DETERMINISTIC_OPS": "1",
+    "TF_NUM_INTRAOP_THREADS": "1",
+    "TF_NUM_INTEROP_THREADS": "1",
+}
+if platform.machine() in ("x86_64", "AMD64"):  # TensorFlow does so itself only on the newest
+    TENSORFLOW["TF_ENABLE_ONEDNN_OPTS"] = "1"
 
 
 def in_parallel(jobs: Jobs, cluster: str | None = None) -> Iterator[tuple[str, Any]]:
@@ -74,7 +86,11 @@ def _submit(number: int, job: Callable[[], Any]) -> Future:
 def _new_worker() -> ProcessPoolExecutor:
     """A pool of one: joblib's own pools cannot be so small, nor grow while they work."""
     return ProcessPoolExecutor(
-        1, timeout=IDLE_S, initializer=_prepare, initargs=(os.getpid(),), env=ONE_THREAD
+        1,
+        timeout=IDLE_S,
+        initializer=_prepare,
+        initargs=(os.getpid(),),
+        env=ONE_THREAD | TENSORFLOW,
     )
 
 
@@ -84,6 +100,8 @@ _workers: dict[int, ProcessPoolExecutor] = defaultdict(_new_worker)
 def _prepare(parent: int) -> None:
     """Have this worker end when its parent does, even if that is killed outright."""
     gc.set_threshold(COLLECT_AFTER)
+    # joblib would take TensorFlow's graphs for a leak, and replace the worker that has traced them.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 2 * 10**9
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):
@@ -114,5 +132,6 @@ def _on_cluster(jobs: Jobs, address: str) -> Iterator[tuple[str, Any]]:
 
 
 def _on_one_thread(name: str, job: Callable[[], Any]) -> tuple[str, Any]:
+    os.environ.update(TENSORFLOW)
     with threadpool_limits(1):
         return name, job()
