@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from aerogaze.datasets.download import Unavailable
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -20,6 +22,19 @@ def shared():
     if not os.environ.get("AEROGAZE_SHARED"):
         pytest.skip("AEROGAZE_SHARED does not name a folder of reference answers and exports")
     return Path(os.environ["AEROGAZE_SHARED"])
+
+
+@pytest.fixture(scope="session")
+def public():
+    """Calls the loader of a public data set, which downloads it once."""
+
+    def load(loader):
+        try:
+            return loader()
+        except Unavailable as reason:
+            pytest.skip(str(reason))
+
+    return load
 
 
 @pytest.fixture(scope="session")

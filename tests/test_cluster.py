@@ -1,3 +1,4 @@
+import importlib
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -81,3 +82,21 @@ def test_own_files_are_measured_where_they_can_be_seen(cluster, tmp_path, monkey
     workers = [nanny.pid for nanny in cluster.workers.values()]
     assert (events["process"].iloc[0] in workers) == shared_disk
     assert len(events) == len(own.measure(study).events) > 50
+
+
+def test_a_package_beside_the_notebooks_reaches_workers_that_lack_it(
+    cluster, tmp_path, monkeypatch
+):
+    (tmp_path / "beside").mkdir()
+    (tmp_path / "beside/__init__.py").touch()
+    (tmp_path / "beside/deep.py").write_text("FACTOR = 2\ndef scale(n):\n    return FACTOR * n")
+    (tmp_path / "beside/top.py").write_text(
+        "import os\nfrom beside import deep\ndef job(n):\n    return deep.scale(n), os.getpid()"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("AEROGAZE_CLUSTER", cluster.scheduler_address)
+    top = importlib.import_module("beside.top")
+    top.deep.FACTOR = 3
+    ((answer, process),) = Run(TINY, 1, tmp_path / "cache").map(top.job, [(7,)], "Jobs")
+    assert answer == 21
+    assert process in [nanny.pid for nanny in cluster.workers.values()]

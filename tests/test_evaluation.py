@@ -20,7 +20,8 @@ from aerogaze.evaluation import (
 )
 from aerogaze.evaluation.intervals import resampled_counts
 from aerogaze.evaluation.scoring import resampled_scores
-from aerogaze.study import human_coded, scanning
+from aerogaze.study import scanning
+from support import human_coded
 
 
 def sequence_index(n_people=6, each=80):

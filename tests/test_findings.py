@@ -9,13 +9,13 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from claims import Evidence, Result, Section, verdicts
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 from aerogaze.evaluation import Estimate
 from aerogaze.study.findings import NOT_RUN, Results, compare_runs
+from support.claims import Evidence, Result, Section, verdicts
 
 ROOT = Path(__file__).resolve().parents[1]
 LINK = re.compile(r"\[([^]]*)\]\((\d\d_\w+\.ipynb)#([^)]*)\)")

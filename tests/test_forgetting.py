@@ -18,8 +18,9 @@ from aerogaze.study import forgetting
 from aerogaze.study.forgetting.auditing import _sampled, shift_onsets
 from aerogaze.study.forgetting.comparison import with_seed
 from aerogaze.study.forgetting.history import outcome_history
-from aerogaze.study.radar import forgetting_onsets, radar_windows, recut
+from aerogaze.study.radar import forgetting_onsets, radar_windows
 from aerogaze.study.run import Profile, Run
+from support.radar_experiment import recut
 
 
 class Here(Run):
@@ -138,10 +139,10 @@ def test_gear_directions_become_degrees_even_behind_the_wearer():
     np.testing.assert_allclose(samples, [[0, -10, -30], [0.033, 10, -30], [0.066, np.nan, np.nan]])
 
 
-def test_the_whole_pipeline_tells_gears_tasks_apart(shared, run):
+def test_the_whole_pipeline_tells_gears_tasks_apart(public, run):
     windows = pd.concat(
         measure(r).windows().assign(person=r.person, recording=r.name, label="Search" in r.name)
-        for r in load_gear()
+        for r in public(load_gear)
     )
     models = {"logistic": make_classifier("logistic")}
     found = forgetting.cross_validate(run, make_sequences(windows), models).predictions

@@ -9,14 +9,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import cohen_kappa_score
 
 from aerogaze.datasets.lund import load_lund
-from aerogaze.study import human_coded
+from support import human_coded
 
 
 @pytest.fixture(scope="module")
-def coded(shared):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AEROGAZE_MIRROR", str(shared / "datasets"))
-        return load_lund()
+def coded(public):
+    return public(load_lund)
 
 
 def labelled(**sources):

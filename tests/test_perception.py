@@ -24,6 +24,7 @@ from aerogaze.study.perception import (
     validation,
 )
 from aerogaze.study.run import PROFILES, Run
+from support.cockpit_experiment import state_table, sweep_cell
 
 
 class Here(Run):
@@ -222,7 +223,7 @@ def test_a_sweep_scores_each_cadets_own_dwells_against_the_truth():
     # Spells of an exact length that look utterly different leave the true model few mistakes.
     methods = {"mine": Method("hmm", "plain", "guided", n_iter=1)}
     knobs = cockpit.Perception(spread=0.001, contrast=3)
-    found = controls.sweep_cell(knobs, methods, (2, 1, 2), 3)["accuracy"].sort_index()
+    found = sweep_cell(knobs, methods, (2, 1, 2), 3)["accuracy"].sort_index()
     assert found["true", "hsmm"].tolist() == [1, 1]
     flights = [cockpit.plan_flight(pilot, 1, 3, knobs) for pilot in range(2)]
     one, two = (f.true_dwells.assign(person=f.pilot, recording=f.pilot) for f in flights)
@@ -289,7 +290,7 @@ def test_scores_agree_with_scikit_learn(dwells):
     tested = ["cadet 01", "cadet 02"]
     methods = [Method(model, "areas", "guided", n_iter=2) for model in MODELS]
     held_out = pd.concat([hold_out(dwells, tested, m, 0)[0] for m in methods], ignore_index=True)
-    table = perception_scores.state_table(held_out, "true_state", seed=0)
+    table = state_table(held_out, "true_state", seed=0)
     own = held_out.query("model == 'hsmm'")
     expected = precision_recall_fscore_support(own["true_state"], own["state"], labels=STATES)
     for metric, values in zip(("precision", "recall", "f1"), expected, strict=False):

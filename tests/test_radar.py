@@ -68,8 +68,8 @@ def test_eye_statistics_worked_by_hand():
     assert select(found, measure="gap_count")["value"].tolist() == pytest.approx([3, 2, 1, 1.5])
 
 
-def test_each_simulated_shift_lies_within_the_real_interval(shared):
+def test_each_simulated_shift_lies_within_the_real_interval(public):
     spans = pd.concat(simulated_measures(n, 30, EFFECT, seed=50) for n in range(60))
     made = select(eye_statistics(spans, EFFECT), statistic="lapse")
-    real = select(eye_statistics(load_eye_measures()), statistic="lapse")
+    real = select(eye_statistics(public(load_eye_measures)), statistic="lapse")
     assert made["value"].between(real["low"], real["high"]).all(), made

@@ -9,6 +9,7 @@ import pytest
 from aerogaze.datasets import cockpit, flights
 from aerogaze.study.perception import Method, controls, real
 from aerogaze.study.run import PROFILES, Run
+from support import real_flights
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def test_transitions_tell_apart_two_legs_with_the_same_shares(run):
     rows = [(p, leg, t, a) for p in range(4) for leg in loops for t, a in enumerate(loops[leg])]
     dwells = pd.DataFrame(rows, columns=["person", "leg", "onset", "area"])
     dwells = dwells.assign(offset=dwells["onset"] + 1, recording=dwells.index // 30)
-    found = real.recognise_legs(run, dwells, [7]).groupby("model")
+    found = real_flights.recognise_legs(run, dwells, [7]).groupby("model")
     chain = found.get_group("markov_chain")
     assert len(chain) == 8 * 4  # the last 2 s of each recording are no whole stretch
     assert ((chain["score"] > 0.5) == chain["label"]).all()
@@ -47,12 +48,12 @@ def test_the_choice_of_a_model_never_sees_the_tested_people(run):
     run = replace(run, profile=replace(run.profile, circuits=1))
     dwells = controls.labelled_cohort(run, "cockpit_other").drop(columns="label")
     candidates = [Method("hmm", states=n, restarts=1, n_iter=4) for n in (2, 3)]
-    before = real.choose_and_test(run, dwells, candidates).query("fold == 0")
+    before = real_flights.choose_and_test(run, dwells, candidates).query("fold == 0")
     first = before["person"].iloc[0]
     dwells.loc[dwells["person"] == first, "duration"] *= np.exp(
         np.sin(np.arange((dwells["person"] == first).sum()))
     )
-    after = real.choose_and_test(run, dwells, candidates).query("fold == 0")
+    after = real_flights.choose_and_test(run, dwells, candidates).query("fold == 0")
     pd.testing.assert_frame_equal(after[1:], before[1:])
     assert after["log_likelihood"].iloc[0] < before["log_likelihood"].iloc[0]
 

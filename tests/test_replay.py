@@ -8,7 +8,7 @@ from aerogaze.classifiers import make_classifier
 from aerogaze.datasets.radar import SCREEN, simulate_radar
 from aerogaze.evaluation import at_false_alarm_rate
 from aerogaze.gaze import clean, detect_events, make_sequences, relative_features, window_features
-from aerogaze.study.forgetting.replay import mistimed, raise_warnings, replay
+from support.replay import mistimed, raise_warnings, replay
 
 
 def sequences_of(recording):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from nbconvert.filters import markdown2html
 
 from aerogaze.report import Page, compare, escape, span
-from aerogaze.report.radar_plots import plot_distributions
+from support.radar_plots import plot_distributions
 
 
 def test_words_follow_the_interval_and_not_the_value():

@@ -9,11 +9,11 @@ from aerogaze.evaluation import PersonMean, intervals, pick, result_table, selec
 from aerogaze.study.forgetting import (
     estimate,
     lead_table,
-    longer_training,
     score_table,
     seed_table,
     usual_answer,
 )
+from support.radar_experiment import longer_training
 
 LABELS = [True, False, False, False, True, True, False, False]
 PERFECT = [0.9, 0.1, 0.1, 0.1, 0.9, 0.9, 0.1, 0.1]

@@ -66,6 +66,7 @@ def change(notebook, request):
         folder = ROOT / "build" / "try-it" / request.node.name
         shutil.rmtree(folder, ignore_errors=True)
         (folder / "report").mkdir(parents=True)
+        shutil.copytree(notebook.parent / "support", folder / "support")
         nbformat.write(copy, folder / notebook.name)
         execute(folder / notebook.name, folder / "report", QUICK, cache_folder())
         return Report(folder / "report", notebook)

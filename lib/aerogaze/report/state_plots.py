@@ -1,14 +1,13 @@
 """Hidden states over time, and the moves between areas."""
 
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Mapping
 
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from aerogaze.report.theme import COLOURS, INK, LABELS
+from aerogaze.report.theme import COLOURS, LABELS
 
 
 def plot_shares(ax: Axes, table: pd.DataFrame, most: float | None = None) -> None:
@@ -36,29 +35,3 @@ def plot_bands(ax: Axes, dwells: pd.DataFrame, rows: Mapping[str, str]) -> None:
     )
     keys = [Patch(fc=colour, label=LABELS.get(name, name)) for name, colour in colours.items()]
     ax.legend(handles=keys, loc="lower left", bbox_to_anchor=(0, 1), ncols=7, borderaxespad=0)
-
-
-def draw_chain(ax: Axes, states: Sequence[str], symbols: Sequence[str], spells: bool) -> None:
-    """A diagram of hidden states over observations: one state a step, or one a spell."""
-    starts = [t for t in range(len(states)) if not (spells and t and states[t] == states[t - 1])]
-    arrow = {"arrowstyle": "-|>", "color": INK, "lw": 0.8, "shrinkA": 0, "shrinkB": 0}
-    for first, after in pairwise([*starts, len(states)]):
-        width, state = after - first - 0.4, states[first]
-        ax.barh(1, width, 0.5, left=first - 0.3, fc=(COLOURS[state], 0.6), ec=INK, lw=0.6)
-        text = f"{state}, lasts {after - first}" if spells else state[0].upper()
-        ax.text((first + after - 1) / 2, 1, text, ha="center", va="center")
-        if first:
-            ax.annotate("", (first - 0.3, 1), (first - 0.7, 1), arrowprops=arrow)
-    for step, symbol in enumerate(symbols):
-        ax.annotate("", (step, 0.22), (step, 0.75), arrowprops=arrow)
-        ax.text(
-            step,
-            0,
-            symbol,
-            ha="center",
-            va="center",
-            bbox={"boxstyle": "circle", "fc": "w", "ec": INK},
-        )
-    ax.set(xlim=(-0.5, len(states) - 0.5), ylim=(-0.3, 1.35), xticks=[])
-    ax.set_yticks([0, 1], ["Seen", "Hidden"])
-    ax.spines[:].set_visible(False)

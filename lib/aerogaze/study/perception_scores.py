@@ -4,21 +4,16 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import confusion_matrix
 
 from aerogaze.evaluation import PersonMean, Resampled, at_false_alarm_rate, pick, result_table
-from aerogaze.evaluation.intervals import POSITIVE, SHARE, resampled_counts
 from aerogaze.evaluation.results import Pairs, table_over_seeds
 from aerogaze.gaze.runs import find_runs
-from aerogaze.study.perception import STATES
 
 __all__ = [
     "paired_summary",
     "person_scores",
     "pick",
-    "precision_recall",
     "replay_warnings",
-    "state_table",
     "summary_over_seeds",
     "warning_counts",
     "warning_scores",
@@ -93,37 +88,6 @@ def _means(rows: pd.DataFrame, columns: list[str], seed: int) -> dict[tuple, Per
         key: PersonMean(part.groupby("person")["score"].mean(), seed)
         for key, part in rows.groupby(columns, sort=False)
     }
-
-
-def precision_recall(n1: np.ndarray, n2: np.ndarray, n3: np.ndarray) -> dict[str, np.ndarray]:
-    """The paper's P, R and F from hits, false alarms and misses. NaN where undefined."""
-    with np.errstate(invalid="ignore"):
-        f1 = 2 * n1 / (2 * n1 + n2 + n3)
-        return {"precision": n1 / (n1 + n2), "recall": n1 / (n1 + n3), "f1": f1}
-
-
-def state_table(held_out: pd.DataFrame, truth: str, seed: int) -> pd.DataFrame:
-    """The paper's table 1 for one pair of models, as result rows by `state`, pooled over people."""
-    known = held_out.dropna(subset=truth)
-    names = [*STATES, *sorted(set(known["state"]) - set(STATES))]
-    people = sorted(known["person"].unique())
-    weights = resampled_counts(len(people), seed)
-    draws: dict[tuple, Resampled] = {}
-    for model, part in known.groupby("model", sort=False):
-        own = [
-            confusion_matrix(p[truth], p["state"], labels=names) for _, p in part.groupby("person")
-        ]
-        confusion = np.tensordot(weights, own, 1)
-        n1 = confusion.diagonal(axis1=1, axis2=2)
-        counts = {"n1": n1, "n2": confusion.sum(axis=1) - n1, "n3": confusion.sum(axis=2) - n1}
-        for metric, values in (counts | precision_recall(**counts)).items():
-            draws |= {
-                (model, s, metric): Resampled(
-                    values[:, j], people, POSITIVE if metric in counts else SHARE
-                )
-                for j, s in enumerate(STATES)
-            }
-    return result_table(draws, ["model", "state", "metric"], [("hsmm", "hmm")])
 
 
 def replay_warnings(dwells: pd.DataFrame, warned: np.ndarray) -> dict[str, float]:

@@ -1,46 +1,14 @@
 """The simulated radar study, from raw samples to labelled windows."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from math import gcd
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import cohen_kappa_score
 
 from aerogaze.datasets.radar import EFFECT, simulate_radar, simulate_task
-from aerogaze.gaze import FEATURES, Sequences, label_samples, label_windows, measure, quality
+from aerogaze.gaze import label_windows, measure
 from aerogaze.gaze.features import Feature
 from aerogaze.study.run import Run
-
-
-def learnable(run: Run) -> tuple[Run, float]:
-    """The run and the effect. A quick one gets enough people and signal for a network to learn."""
-    larger = replace(run.profile, controllers=20, minutes=20, epochs=10)
-    return run.pick((run, EFFECT), quick=(replace(run, profile=larger), 3 * EFFECT))
-
-
-def check_sessions(run: Run) -> pd.DataFrame:
-    """For each controller: the recording's quality, and the detector against the true events."""
-    jobs = [(n, run.profile.minutes, run.seed, run.steps) for n in range(run.profile.controllers)]
-    return pd.DataFrame(run.map(_check_session, jobs, "Recordings")).set_index("person")
-
-
-def _check_session(
-    controller: int, minutes: float, seed: int, steps: Mapping[str, Callable]
-) -> dict[str, object]:
-    session = simulate_radar(controller, minutes, EFFECT, seed)
-    measured = measure(session.recording, (), **steps)
-    samples, events, truth = measured.samples, measured.events, session.true_events
-    found, true = (label_samples(table, samples["time"]) for table in (events, truth))
-    with_gaze = samples["x"].notna().to_numpy()
-    row: dict[str, object] = {"person": session.recording.person}
-    for kind in ("fixation", "saccade", "blink"):
-        rows = slice(None) if kind == "blink" else with_gaze
-        row[f"kappa_{kind}"] = cohen_kappa_score(found[rows] == kind, true[rows] == kind)
-        row[f"found_{kind}"] = (events["kind"] == kind).sum()
-        row[f"true_{kind}"] = (truth["kind"] == kind).sum()
-    return row | quality(session.recording, samples)
 
 
 def radar_windows(
@@ -103,22 +71,3 @@ def forgetting_onsets(
         whose = {"person": task.person, "recording": task.person}
         found.append(pd.DataFrame({**whose, "onset": task.forgetting}))
     return pd.concat(found, ignore_index=True)
-
-
-def recut(run: Run, data: Sequences, steps: int, effect: float, seed: int) -> Sequences:
-    """The same stretches of gaze and the same labels, with each 25 s cut into `steps` windows.
-
-    As in the paper, neighbouring windows share 1 s.
-    """
-    if 24 % steps:
-        raise ValueError("25 s can be cut into 1, 2, 3, 4, 6, 8, 12 or 24 such windows.")
-    stride = 24 // steps
-    windows = radar_windows(
-        run, effect, seed=seed, length=stride + 1, overlap=stride + 1 - gcd(stride, 4)
-    )
-    found = windows.round({"start": 0}).set_index(["recording", "start"])[list(FEATURES)]
-    whose, start = data.index["recording"], data.index["start"].round()
-    parts = [
-        found.loc[pd.MultiIndex.from_arrays([whose, start + n * stride])] for n in range(steps)
-    ]
-    return Sequences(np.stack(parts, axis=1).astype(np.float32), data.index, FEATURES)

@@ -4,7 +4,6 @@ from aerogaze.study.forgetting.auditing import LABEL_RULES, audit, label_sequenc
 from aerogaze.study.forgetting.baselines import (
     knowing_the_state,
     recent_misses,
-    taught_the_state,
     usual_answer,
 )
 from aerogaze.study.forgetting.comparison import (
@@ -15,7 +14,6 @@ from aerogaze.study.forgetting.comparison import (
     over_seeds,
     train_on_all,
 )
-from aerogaze.study.forgetting.epochs import longer_training
 from aerogaze.study.forgetting.history import gaze_beyond_history
 from aerogaze.study.forgetting.tables import (
     estimate,
@@ -36,12 +34,10 @@ __all__ = [
     "knowing_the_state",
     "label_sequences",
     "lead_table",
-    "longer_training",
     "over_seeds",
     "recent_misses",
     "score_table",
     "seed_table",
-    "taught_the_state",
     "train_on_all",
     "usual_answer",
 ]

@@ -1,14 +1,9 @@
 """Ceilings, and predictions that need no gaze, to set beside the classifiers'."""
 
-from collections.abc import Callable, Mapping, Sequence
-
 import numpy as np
 import pandas as pd
 
-from aerogaze.classifiers import make_classifier
-from aerogaze.gaze import Sequences, make_sequences, relative_features
-from aerogaze.study.forgetting.comparison import train_on_all
-from aerogaze.study.run import Run
+from aerogaze.gaze import Sequences
 
 MISSES_HALF_LIVES = (3, 12, 75)  # in windows: about 12 s, a minute and five minutes
 
@@ -18,30 +13,6 @@ def knowing_the_state(data: Sequences, protocol: str = "by_person") -> pd.DataFr
     return data.index.assign(
         score=data.index["lapsed"], probability=np.nan, model="oracle", protocol=protocol
     )
-
-
-def taught_the_state(
-    run: Run, further: Sequence[pd.DataFrame], cohorts: Mapping[int, pd.DataFrame]
-) -> pd.DataFrame:
-    """Candidates for the ceiling for gaze, on each `seed`'s cohort of windows.
-
-    They are trained on the true lapses of the `further` cohorts, with each kind of features.
-    """
-    taught = pd.concat(
-        own.assign(person=own["person"] + f"/{n}", recording=own["recording"] + f"/{n}")
-        for n, own in enumerate(further)
-    )
-    taught, found = taught.assign(label=taught["lapsed"] > 0.5), []
-    kinds: dict[str, Callable] = {"": pd.DataFrame, "_relative": relative_features}
-    for suffix, prepare in kinds.items():
-        lapses = make_sequences(prepare(taught))
-        tested = {seed: make_sequences(prepare(own)) for seed, own in cohorts.items()}
-        for name in ("logistic", "boosting"):
-            model = train_on_all(run, lapses, make_classifier(name, run.seed))
-            for seed, data in tested.items():
-                score = model.balanced_proba(data.values)
-                found.append(data.index.assign(score=score, model=name + suffix, seed=seed))
-    return pd.concat(found).assign(probability=np.nan, protocol="by_person")
 
 
 def recent_misses(windows: pd.DataFrame, horizon: float = 0) -> pd.DataFrame:

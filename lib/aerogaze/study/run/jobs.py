@@ -1,7 +1,8 @@
 """A call packed for another process, which must make it with the same code and constants."""
 
 import io
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -65,6 +66,17 @@ def pack(value: object) -> bytes:
     """A value as bytes for a worker."""
     _Packer(packed := io.BytesIO()).dump(value)
     return packed.getvalue()
+
+
+def pack_with_modules(call: partial, reached: Iterable[Name]) -> bytes:
+    """A call for a worker elsewhere. Modules beside the notebooks go with it, as it lacks them."""
+    names = {owner.partition(":")[0] for owner, _ in reached}
+    with ExitStack() as registered:
+        for name in names - cloudpickle.list_registry_pickle_by_value():
+            if name.partition(".")[0] != "aerogaze":
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        return pack(call)
 
 
 def pack_name(name: Name) -> bytes:

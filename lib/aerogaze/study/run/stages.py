@@ -14,12 +14,12 @@ from tqdm import tqdm
 from aerogaze.paths import cache_folder
 from aerogaze.study.run.cache import keep, make_entry, open_entry, recall
 from aerogaze.study.run.fingerprint import Fingerprints, Name, Unsure
-from aerogaze.study.run.jobs import OtherCode, pack, pack_beside, pack_name, perform
+from aerogaze.study.run.jobs import OtherCode, pack_beside, pack_name, pack_with_modules, perform
 from aerogaze.study.run.parallel import Jobs, in_parallel
 from aerogaze.study.run.profiles import Profile
 
 T = TypeVar("T")
-Calls = dict[str, tuple[Callable[[], Any], dict[Name, str]]]  # by key, with the names they reach
+Calls = dict[str, tuple[partial, dict[Name, str]]]  # by key, with the names they reach
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ class Run:
         for _ in range(2):
             try:
                 with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-                    sending = pack if cluster else partial(pack_beside, folder=Path(folder))
-                    finished = in_parallel(_jobs(dict(missing), sending), cluster)
+                    jobs = _jobs(dict(missing), None if cluster else Path(folder))
+                    finished = in_parallel(jobs, cluster)
                     for key, entry in tqdm(finished, label, len(missing), leave=False, delay=3):
                         results[key] = self._keep(key, entry)
                         del missing[key]
@@ -106,8 +106,11 @@ class Run:
         return open_entry(entry)[1]
 
 
-def _jobs(calls: Calls, sending: Callable) -> Jobs:
+def _jobs(calls: Calls, shared_folder: Path | None) -> Jobs:
     packed = cache(pack_name)
     for key, (call, reached) in calls.items():
         expected = {name: (digest, packed(name)) for name, digest in reached.items()}
-        yield key, partial(perform, sending(call), expected)
+        if shared_folder:
+            yield key, partial(perform, pack_beside(call, shared_folder), expected)
+        else:
+            yield key, partial(perform, pack_with_modules(call, reached), expected)

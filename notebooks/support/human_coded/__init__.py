@@ -1,6 +1,6 @@
 """The event detector, the HSMM and the HMM, against people who coded real gaze."""
 
-from aerogaze.study.human_coded.agreement import (
+from support.human_coded.agreement import (
     PUBLISHED,
     detector_labels,
     event_f1,
@@ -11,7 +11,7 @@ from aerogaze.study.human_coded.agreement import (
     window_table,
     without_blinks,
 )
-from aerogaze.study.human_coded.models import STATES, STEP_S, decode_held_out, make_track
+from support.human_coded.models import STATES, STEP_S, decode_held_out, make_track
 
 __all__ = [
     "PUBLISHED",

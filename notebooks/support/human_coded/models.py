@@ -16,8 +16,8 @@ from aerogaze.evaluation import person_folds
 from aerogaze.gaze import measure
 from aerogaze.markov import HSMM, Durations, Gaussian, LogLikelihoods
 from aerogaze.markov.durations import Family
-from aerogaze.study.human_coded.agreement import kappa_of_counts
 from aerogaze.study.run import Run
+from support.human_coded.agreement import kappa_of_counts
 
 STATES = ("fixation", "saccade", "pso", "pursuit", "blink")  # undefined counts as blink
 STEP_S, LONGEST_STEPS = 0.002, 2500

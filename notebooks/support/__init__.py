@@ -1,0 +1,1 @@
+"""Code that serves one numbered notebook, and would not teach much in its cells."""
