@@ -2,8 +2,10 @@ import re
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
 
+from aerogaze.gaze import FEATURES
 from aerogaze.study.run.sources import imported_modules, library_sources
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -32,23 +34,41 @@ def test_packages_and_rooms_import_only_what_the_architecture_allows():
                 imported = {name for name in imported if name.startswith("study.")}
             if room(module) == "study.run":
                 imported -= {"report"}  # `begin` opens a notebook's page
-            assert imported <= (allowed[room(module)] or imported) | {room(module)}, module
+            if allowed[room(module)] is not None:
+                assert imported <= allowed[room(module)] | {room(module)}, module
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/features.md", "docs/hsmm.md"])
-def test_the_examples_run(page):
+def examples_of(page):
     made = {}
     for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
         exec(example, made)
-    assert any(len(made.get(name, ())) for name in ("patterns", "windows", "filtered"))
+    return made
 
 
-def test_the_example_of_what_gaze_adds_runs(tmp_path, monkeypatch):
+def test_the_readmes_examples_give_what_can_be_worked_by_hand():
+    made = examples_of("README.md")
+    supports = made["patterns"].set_index("pattern")["support"].to_dict()
+    assert supports == {(("A",),): 2, (("B",),): 2, (("A",), ("B",)): 2}
+    assert made["states"].tolist() == [0, 0, 1, 0]
+    assert np.exp(made["log_probability"]) == pytest.approx(0.9 * 0.9**2 * 0.5 * 0.8 * 0.9)
+
+
+def test_the_hsmm_examples_recover_what_they_plant():
+    made = examples_of("docs/hsmm.md")
+    assert made["model"].durations.means == pytest.approx([3, 1.5], abs=0.1)
+    assert sorted(made["counting"].emissions.rates) == pytest.approx([2, 6], abs=0.3)
+    agreement = (made["smoothed"].argmax(axis=1) == made["hidden"]).mean()
+    assert max(agreement, 1 - agreement) > 0.95  # the states come in no set order
+
+
+def test_the_features_example_gives_every_feature():
+    assert examples_of("docs/features.md")["windows"][list(FEATURES)].notna().any().all()
+
+
+def test_the_example_of_what_gaze_adds_gives_an_interval(tmp_path, monkeypatch):
     monkeypatch.setenv("AEROGAZE_CACHE", str(tmp_path))
-    text = (ROOT / "docs/evaluation.md").read_text("utf-8")
-    (example,) = re.findall(r"```python\n(.*?)```", text, re.S)
-    exec(example, made := {})
-    assert made["added"].low < made["added"].value < made["added"].high
+    added = examples_of("docs/evaluation.md")["added"]
+    assert -0.2 < added.low < added.value < added.high < 0.2
 
 
 def test_notebooks_are_committed_without_outputs():

@@ -1,4 +1,4 @@
-"""What the released version documented still runs, and what it stored still opens."""
+"""What each released version documented still runs, and what it stored still opens."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
@@ -15,27 +16,27 @@ from aerogaze.markov import HSMM
 from aerogaze.study import own
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASE = "c2982e4"
+RELEASES = ("c2982e4", "ae426ab")
 RECIPES = "docs/recipes.md"
-RUN_BY_OTHER_TESTS = ("README.md", "docs/features.md", RECIPES)
+RUN_BY_OTHER_TESTS = ("README.md", "docs/features.md", "docs/hsmm.md", RECIPES)
 
 
 def git(*arguments):
     try:
         return subprocess.check_output(["git", "-C", ROOT, *arguments], stderr=subprocess.DEVNULL)
     except (OSError, subprocess.CalledProcessError):
-        pytest.skip(f"this copy has no git history that reaches {RELEASE}")
+        pytest.skip("this copy has no git history that reaches its releases")
 
 
 def blocks(text):
     return re.findall(r"```python\n(.*?)```", text, re.S)
 
 
-def released_blocks():
+def released_blocks(release):
     """By page, leaving out what another test runs, unchanged, from today's pages."""
-    names = git("ls-tree", "-r", "--name-only", RELEASE, "README.md", "docs").decode().split()
+    names = git("ls-tree", "-r", "--name-only", release, "README.md", "docs").decode().split()
     for page in (name for name in names if name.endswith(".md")):
-        then = blocks(git("show", f"{RELEASE}:{page}").decode())
+        then = blocks(git("show", f"{release}:{page}").decode())
         now = blocks((ROOT / page).read_text("utf-8")) if page in RUN_BY_OTHER_TESTS else []
         if page == RECIPES and then[0] == now[0]:  # each recipe needs the set-up
             changed = [block for block in then if block not in now]
@@ -51,26 +52,32 @@ def run_pages(pages, folder):
     client.execute(cwd=folder, env=os.environ | {"AEROGAZE_CACHE": str(folder / "cache")})
 
 
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return request.param
+
+
 @pytest.fixture
-def stored(shared):
-    return shared / "released" / RELEASE
+def stored(shared, release):
+    return shared / "released" / release
 
 
-def test_the_released_examples_run(tmp_path):
-    pages = dict(released_blocks())
+def test_the_released_examples_run(release, tmp_path):
+    pages = dict(released_blocks(release))
     del pages["docs/your-study.md"]  # it needs stored models, and is run below
     recording = "example/recordings/cadet1.csv.gz"
     (tmp_path / recording).parent.mkdir(parents=True)
-    (tmp_path / recording).write_bytes(git("show", f"{RELEASE}:{recording}"))
+    (tmp_path / recording).write_bytes(git("show", f"{release}:{recording}"))
     rows = "".join(f"{10 * n},{900 + n % 7},{500 + n % 5}\n" for n in range(100))
     (tmp_path / "blick.csv").write_text(f"Zeit,Blick X,Blick Y\n{rows}")
-    assert sum(map(len, pages.values())) >= 5
+    assert sum(map(len, pages.values())) >= 3
     run_pages(pages.values(), tmp_path)
 
 
-def test_the_released_example_of_saved_models_runs(stored, tmp_path, monkeypatch):
-    (example,) = dict(released_blocks())["docs/your-study.md"]
+def test_the_released_example_of_saved_models_runs(release, stored, tmp_path, monkeypatch):
+    (example,) = dict(released_blocks(release))["docs/your-study.md"]
     (tmp_path / "new").symlink_to(stored)
+    (tmp_path / RELEASES[0]).symlink_to(stored.with_name(RELEASES[0]))  # it has the recordings
     (tmp_path / "first_study").mkdir()
     (tmp_path / "first_study/study_report").symlink_to(stored)
     monkeypatch.chdir(tmp_path)
@@ -101,3 +108,19 @@ def test_stored_models_apply_to_the_study_beside_them(stored):
     assert len(states) == len(data.dwells)
     assert states.notna().all()
     assert states.nunique() > 1
+
+
+def test_a_stored_pooled_model_decodes_the_states_that_it_did(shared):
+    stored = shared / "released/ae426ab"
+    data = own.measure(own.load_study(stored / "study.toml"))
+    found = own.SavedModels(stored / "models").decode_states(data)
+    expected = pd.read_csv(stored / "states.csv")
+    for column in ("person", "area", "state"):
+        assert found[column].tolist() == expected[column].tolist()
+
+
+def test_a_stored_study_of_fixations_opens_whole(shared):
+    folder = shared / "released/ae426ab/fixations"
+    data = own.measure(own.load_study(folder / "study.toml"))
+    assert len(data.events) == len(pd.read_csv(folder / "fixations.csv.gz"))
+    assert len(data.groups) == len(pd.read_csv(folder / "people.csv"))

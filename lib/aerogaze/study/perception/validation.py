@@ -12,7 +12,7 @@ from aerogaze.evaluation import person_folds
 from aerogaze.study.perception.recogniser import Method, Recogniser, fit_and_pair
 from aerogaze.study.run import Run
 
-STAYS = (None, 10, 20, 40)  # mean durations to choose among, in dwells; None leaves them to EM
+STAYS = (None, 20, 40)  # mean durations to choose among, in dwells; None leaves them to EM
 
 
 class HeldOut(NamedTuple):
