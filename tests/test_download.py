@@ -125,5 +125,7 @@ def test_mind_wandering_summaries_become_separate_windows():
     windows = pd.DataFrame(probes.values[0], columns=probes.features)
     names = ["fixation_count", "fixation_mean", "blink_total", "pupil_mean"]
     np.testing.assert_allclose(windows[names], [[5, 0.5, 1, 4], [10, 0.2, 0, 3]], rtol=1e-6)
-    assert probes.index.to_dict("records") == [{"person": "P01", "label": True}]
+    assert probes.index.to_dict("records") == [
+        {"person": "P01", "recording": "P01", "label": True, "trial": 1}
+    ]
     assert not {"MW", "Attention"} & set(probes.features)

@@ -65,10 +65,10 @@ def test_the_features_example_gives_every_feature():
     assert examples_of("docs/features.md")["windows"][list(FEATURES)].notna().any().all()
 
 
-def test_the_example_of_what_gaze_adds_gives_an_interval(tmp_path, monkeypatch):
+def test_the_example_of_what_gaze_adds_finds_the_planted_gain(tmp_path, monkeypatch):
     monkeypatch.setenv("AEROGAZE_CACHE", str(tmp_path))
     added = examples_of("docs/evaluation.md")["added"]
-    assert -0.2 < added.low < added.value < added.high < 0.2
+    assert added.low > 0
 
 
 def test_notebooks_are_committed_without_outputs():

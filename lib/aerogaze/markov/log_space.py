@@ -17,12 +17,11 @@ class Forward:
         self._model = tables.log(a), log_p, kernels.log_survival(log_p)
         self._entering = tables.log(start)
         self._by_age = np.full(log_p.shape, 0.0 if censored_start else -np.inf)
-        self._offset = 0.0
 
     def advance(self, log_b: Array, rows: Array) -> tuple[float, Array, Array, Array]:
         """Take the next steps. If they are impossible, they are forgotten.
 
-        Returns the log-likelihood so far, and three arrays [T, N]: the filtered posteriors, and the
+        Returns their log-likelihood, and three arrays [T, N]: the filtered posteriors, and the
         log probability of the past with a segment that starts at each step, or that ends there.
         """
         relative, offset = _relative(log_b, rows)
@@ -30,8 +29,7 @@ class Forward:
         total, filtered, starts, ends = _advance(*self._model, relative, entering, by_age)
         if total > -np.inf:
             self._entering, self._by_age = entering, by_age
-            self._offset += offset
-        return total + self._offset, filtered, starts, ends
+        return total + offset, filtered, starts, ends
 
 
 def counts(
@@ -65,7 +63,7 @@ def _log_dot(x: Array, y: Array) -> float:
         largest = max(largest, x[k] + y[k])
     total = 0.0
     for k in range(len(x)):
-        if x[k] + y[k] > largest - 37:  # anything less is below the last bit of the sum
+        if x[k] + y[k] >= largest - 37 > -np.inf:  # anything less is below the last bit of the sum
             total += np.exp(x[k] + y[k] - largest)
     return largest + np.log(total)
 
@@ -74,12 +72,11 @@ def _log_dot(x: Array, y: Array) -> float:
 def _advance(
     log_a: Array, log_p: Array, log_survival: Array, log_b: Array, entering: Array, by_age: Array
 ) -> tuple[float, Array, Array, Array]:
-    """`by_age[j, d]` is the log probability of the past, with a segment of state j begun d ago."""
+    """`by_age[j, d]` is the log weight of a segment of state j that began d steps ago."""
     n_states, longest = log_p.shape
     filtered = np.empty(log_b.shape)
     starts = np.empty(log_b.shape)
     ends = np.empty(log_b.shape)
-    zeros = np.zeros(n_states)
     total = 0.0
     for t in range(len(log_b)):
         for j in range(n_states):
@@ -89,10 +86,19 @@ def _advance(
             starts[t, j] = entering[j]
             ends[t, j] = _log_dot(by_age[j], log_p[j])
             filtered[t, j] = _log_dot(by_age[j], log_survival[j])
-        total = _log_dot(filtered[t], zeros)
+        if filtered[t].max() == -np.inf:
+            return -np.inf, filtered, starts, ends
+        largest = filtered[t].max()
+        filtered[t] = np.exp(filtered[t] - largest)
+        step = largest + np.log(filtered[t].sum())
+        filtered[t] /= filtered[t].sum()
+        # Normalising each step keeps the numbers near zero, where they are most precise.
+        by_age -= step
         for j in range(n_states):
-            entering[j] = _log_dot(ends[t], log_a[:, j])
-            filtered[t, j] = np.exp(filtered[t, j] - total)
+            entering[j] = _log_dot(ends[t], log_a[:, j]) - step
+        starts[t] += total
+        ends[t] += total
+        total += step
     return total, filtered, starts, ends
 
 
