@@ -16,6 +16,8 @@ ENOUGH = 2000  # steps: the first update past this is the last, so that memory i
 def adapt(model: HSMM, sequences: Sequence[ArrayLike], n_iter: int = 4) -> HSMM:
     """The model for the one source of these sequences. Only that source's offsets are fitted."""
     average, chain = _pooled(model).for_new_source(), model.with_emissions(LogLikelihoods())
+    if average.alike:  # it has no offsets
+        return model.with_emissions(average)
     values, _, bounds = encode(average, sequences)
 
     def fitted(log_b: np.ndarray) -> tuple[Pooled, np.ndarray]:

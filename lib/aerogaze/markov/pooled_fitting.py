@@ -96,7 +96,7 @@ def fit_pooled(
     def run(number: int, longest: int) -> HSMM:
         # Left free from the first, a state can come to mean different things in different
         # contexts, and offsets can swallow a state that only some sources have.
-        simple = replace(emissions, tied=True, alike=number % 2 == 1)
+        simple = replace(emissions, tied=True, alike=emissions.alike or number % 2 == 1)
         if hints is not None and number == 0:
             model = HSMM.from_labels(parts, hinted_at, n_states, simple, "geometric", n_iter=0)
             # Runs of wrong labels say little about how long a state lasts.
@@ -107,7 +107,7 @@ def fit_pooled(
             model, errors = HSMM.initial(parts, *shape), guesses
         model.emissions = Hinted(cast(Pooled, model.emissions), errors, worth)
         hinted = cast(Hinted, improve(model, early).emissions)
-        hinted.inner = replace(hinted.inner, tied=False, alike=False)
+        hinted.inner = replace(hinted.inner, tied=False, alike=emissions.alike)
         return improve(model, middle)
 
     def fit(longest: int | None) -> HSMM:

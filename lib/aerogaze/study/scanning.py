@@ -68,11 +68,14 @@ def _leg(table: pd.DataFrame) -> list[str]:
     return ["leg"] if "leg" in table else []
 
 
-def stretches(dwells: pd.DataFrame, seconds: float | None = STRETCH_S) -> pd.DataFrame:
+def stretches(
+    dwells: pd.DataFrame, seconds: float | None = STRETCH_S, least_filled: float = 1
+) -> pd.DataFrame:
     """Cut each unbroken pass of a leg into numbered sequences, whose `item` is the area.
 
     What is left at the end of a pass is dropped, so that every sequence has the same chance of
-    holding a pattern. With no `seconds`, a whole pass is one sequence.
+    holding a pattern. A shorter pass is one sequence if it has the share `least_filled` of the
+    `seconds`. With no `seconds`, every whole pass is one.
     """
     legs = dwells[_leg(dwells)]
     passes = dwells.groupby([unbroken_parts(dwells), (legs != legs.shift()).any(axis=1).cumsum()])
@@ -83,7 +86,8 @@ def stretches(dwells: pd.DataFrame, seconds: float | None = STRETCH_S) -> pd.Dat
         return steps
     began = passes["onset"].transform("first")
     order = (dwells["onset"] - began) // seconds
-    whole = began + (order + 1) * seconds <= passes["offset"].transform("last")
+    needed = (order + 1).mask(order == 0, least_filled) * seconds
+    whole = began + needed <= passes["offset"].transform("last")
     return steps.assign(sequence=steps.groupby(["sequence", order]).ngroup())[whole]
 
 
