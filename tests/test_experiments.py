@@ -193,7 +193,8 @@ def test_entropy_does_not_differ_between_a_long_phase_and_a_short_one(tmp_path):
     table.drop(columns="group").to_csv(tmp_path / "P.csv", index=False)
     data = measured(tmp_path, FILES + '[choices]\nmeasures = "trans*"')
     people = own.people_table(data)
-    plain = people.groupby("phase")["transition_entropy"].mean()
+    plain = data.dwells.groupby(["leg", "person"]).apply(gaze.entropies)["transition_entropy"]
+    plain = plain.groupby("leg").mean()
     assert plain["cruise"] - plain["approach"] > 0.15
     matched = pick(own.comparisons(data, people))
     assert matched.low < 0 < matched.high
@@ -216,9 +217,8 @@ def test_held_out_likelihood_chooses_the_number_of_states(tmp_path, run):
     )
     data = measured(tmp_path, FILES + '[choices]\nstates = [2, 3]\nfamily = "gamma"')
     recogniser = own.fit_states(run, data)
-    occupancy = own.people_table(data, recogniser).filter(regex="^occupancy")
-    np.testing.assert_allclose(occupancy.iloc[:, :3], occupancy.iloc[:, 3:], atol=0.02)
-    assert "3 states and gamma durations, chosen by" in own.methods_paragraph(run, data, recogniser)
+    assert len(recogniser.names) == 3
+    assert recogniser.model.durations.name == "gamma"
 
 
 def test_many_trials_in_a_file_measure_as_they_do_apart_and_edits_reach_the_cache(tmp_path, run):

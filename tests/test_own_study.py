@@ -93,6 +93,8 @@ def test_dwells_take_their_phase_however_the_sheet_was_saved(folder, phases):
         ("100, 400, 400]", "100, 400]", "areas.Höhe: give either"),
         ("phases.csv", "gone.csv", "sheets.phases: 'gone.csv' does not exist"),
         ("[sheets]", "[choices]\nstates = 1\n[sheets]", "choices.states: give whole"),
+        ("[sheets]", '[choices]\npredict = "age"\n[sheets]', 'choices.predict: give "phase"'),
+        ("[sheets]", "[choices]\nwindow = 5000\n[sheets]", "choices.window: give seconds"),
         ("[sheets]", '[choices]\nexclude = "Zoe"\n[sheets]', "exclude: .*Did you mean 'Zoë'"),
         ("[sheets]", '[markers]\nforgetting = "Miss"\n[sheets]', "No recording has the marker"),
         ("format = 1", 'format = 1\npicture = "phases.csv"', "picture: cannot identify"),
@@ -255,7 +257,7 @@ def test_too_little_data_is_said_plainly(folder):
     for analysis, reason in [
         (lambda: own.forgetting_sequences(data), "too few people"),
         (lambda: own.fit_states(run, data), "13 dwells"),
-        (lambda: own.rule_base(run, data), "no pattern"),
+        (lambda: own.telling_patterns(data, 0), "half of them|among the 1 people"),
         (lambda: own.compare_recognisers(run, data), "no sheet"),
     ]:
         with pytest.raises(own.Skip, match=reason):
@@ -321,10 +323,14 @@ def test_the_report_goes_beside_the_study_and_names_stay_text(folder, monkeypatc
     accounting = pd.read_csv(folder / "study_report/tables/accounting.csv")
     assert accounting.groupby("source")["rows"].sum().tolist() == [600, 600, 0, 3]
     assert "<script" not in page
+    order = ["<h1>study</h1>", ">Results", ">Methods", ">Data quality"]
+    assert sorted(order, key=page.index) == order
+    assert "Try it" not in page
+    assert "This page needs" not in page
     assert 'href="b"' not in page
     assert "Glyph" not in page + capsys.readouterr().err
     assert "at least 200 ms" in (folder / "study_report/methods.txt").read_text("utf-8")
-    assert (folder / "study_report/figures/your_recordings_gaze_1.pdf").is_file()
+    assert (folder / "study_report/figures/your_recordings_gaze.pdf").is_file()
     features = pd.read_csv(folder / "study_report" / "tables" / "features.csv")
     assert set(gaze.FEATURES) <= set(features)
 

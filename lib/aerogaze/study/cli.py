@@ -83,7 +83,7 @@ def _inspect_fixations(path: Path, tables: list[Fixations], as_json: bool) -> st
     for one in tables[:SHOWN]:
         lines += ["", f"{one.name!r}: fixations {len(one.looks)}, person {one.person!r}"]
         lines += [*_markers(one), *(f"  - {note}" for note in one.notes)]
-    return "\n".join([*lines, "", "It has no samples, so the 44 features cannot be had from it."])
+    return "\n".join([*lines, "", "It has no samples, so it gives only the features of fixations."])
 
 
 def inspect(path: Path, columns: Sequence[str], as_json: bool) -> str:

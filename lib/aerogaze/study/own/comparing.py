@@ -1,99 +1,26 @@
-"""The tables of an experiment: each person's measures, and what differs between them."""
+"""What differs between an experiment's groups, phases and answers."""
 
 import re
-from dataclasses import replace
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from aerogaze import gaze
 from aerogaze.evaluation.groups import FEWEST_IN_A_GROUP, adjusted, differences
-from aerogaze.markov import HSMM, Durations
 from aerogaze.mining.rules import support_of
 from aerogaze.study import scanning
+from aerogaze.study.own import confounds
+from aerogaze.study.own.analysis import stretch_seconds, stretches
 from aerogaze.study.own.measured import Measured
 from aerogaze.study.own.output import Skip
 from aerogaze.study.own.settings import suggest
-from aerogaze.study.own.timeline import NO_PHASE, STALEST_S, value_during
+from aerogaze.study.own.summaries import KEYS, by_phase, observations, summarise
+from aerogaze.study.own.timeline import STALEST_S
+from aerogaze.study.own.trials import compared_groups, in_a_phase
 from aerogaze.study.perception import Recogniser
 
-KEYS = ["person", "leg"]
-ENTROPIES = ["stationary_entropy", "transition_entropy"]
-TESTED = "_tested"
-FEWEST_FOR_ENTROPY, MOST_BLOCKS = 20, 8
-
-
-def people_table(data: Measured, recogniser: Recogniser | None = None) -> pd.DataFrame:
-    """A row for each `person` and `phase`, with any `group`, and a column for each measure.
-
-    Some measures would differ between phases for their length or place alone. Each has a twin
-    ending in `_tested`: entropy over blocks of one length, and occupancy by a `_timeless` model.
-    """
-    parts: list = []
-    if len(data.dwells):
-        dwells = data.by_individual(data.dwells)
-        cells = dwells.groupby(KEYS)
-        length = dwells["duration"].groupby((~dwells["continued"]).cumsum()).transform("sum")
-        begun = dwells.assign(duration=length)[~dwells["continued"]]
-        sizes = cells.size()
-        block = sizes[sizes >= max(FEWEST_FOR_ENTROPY, sizes.median() / 4)].min()
-        parts += [
-            cells["duration"].agg(dwells="size", seconds="sum"),
-            gaze.dwell_shares(dwells, KEYS).add_prefix("share_"),
-            begun.groupby(KEYS)["duration"].mean().rename("mean_dwell"),
-            begun.pivot_table("duration", KEYS, "area").add_prefix("mean_dwell_"),
-            cells.apply(gaze.entropies),
-            cells.apply(_matched_entropies, block).add_suffix(TESTED),
-        ]
-        for model, ending in (
-            ((recogniser, ""), (_timeless(recogniser), TESTED)) if recogniser else ()
-        ):
-            occupied = gaze.dwell_shares(dwells.assign(area=model.decode(data.dwells)), KEYS)
-            occupied = occupied.reindex(columns=list(model.names), fill_value=0)
-            parts.append(occupied.add_prefix("occupancy_").add_suffix(ending))
-    if len(data.windows):
-        windows = data.by_individual(data.windows[data.windows["tracked"] >= 0.5]).assign(leg="all")
-        if "phases" in data.sheets:
-            first, last = (
-                value_during(windows.assign(onset=time), data.sheets["phases"]).fillna(NO_PHASE)
-                for time in (windows["start"], windows["end"] - 1e-3)
-            )
-            windows = windows.assign(leg=first)[first == last]
-        parts.append(windows.groupby(KEYS)[list(gaze.FEATURES)].mean())
-    if not parts:
-        raise Skip("there are neither dwells nor windows")
-    table = pd.concat(parts, axis=1).reset_index()
-    table = _by_phase(data, table, table["leg"]).sort_values("person", kind="stable")
-    table.insert(1, "group", [data.groups.get(person, "") for person in table["person"]])
-    return table.rename(columns={"leg": "phase"}).reset_index(drop=True)
-
-
-def _timeless(recogniser: Recogniser) -> Recogniser:
-    """The same states as an HMM at rest.
-
-    A learned first state and its length would give everybody one timetable, whatever their gaze.
-    """
-    model, means = recogniser.model, np.maximum(recogniser.model.durations.means, 1)
-    lazy = (model.transitions + np.eye(model.n_states)) / 2
-    usual = np.linalg.matrix_power(lazy, 1000).mean(axis=0) * means
-    lasting = Durations.geometric(1 - 1 / means)
-    at_rest = HSMM(usual / usual.sum(), model.transitions, lasting, model.emissions)
-    return replace(recogniser, model=at_rest)
-
-
-def _by_phase(data: Measured, table: pd.DataFrame, phases: pd.Series | pd.Index) -> pd.DataFrame:
-    """The rows in the order in which phases first begin, so that every contrast runs one way."""
-    named = list(data.sheets["phases"]["value"]) if "phases" in data.sheets else []
-    order = pd.Index(dict.fromkeys([*named, NO_PHASE, "all"]))
-    return table.iloc[order.get_indexer(pd.Index(phases)).argsort(kind="stable")]
-
-
-def _matched_entropies(dwells: pd.DataFrame, block: float) -> pd.Series:
-    if not len(dwells) >= block:
-        return pd.Series(np.nan, ENTROPIES)
-    count = min(int(np.ceil(len(dwells) / block)), MOST_BLOCKS)
-    starts = np.linspace(0, len(dwells) - block, count).astype(int)
-    return pd.DataFrame(gaze.entropies(dwells.iloc[at : at + int(block)]) for at in starts).mean()
+PRIMARY = ("share_*", "mean_dwell", "transition_entropy", "occupancy_*", "pattern *")
+ENOUGH_SEQUENCES = 10  # in a person's phase, for a support to be about normal
 
 
 def states_at_probes(data: Measured, recogniser: Recogniser) -> pd.DataFrame:
@@ -119,32 +46,74 @@ def states_at_probes(data: Measured, recogniser: Recogniser) -> pd.DataFrame:
 
 
 def telling_patterns(data: Measured, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The scan patterns that most set each group or phase apart, and their tests.
+    """Find the scan patterns that most set each group or phase apart.
 
-    Half of the people pick them. The others give each its own lift, and the tests.
+    Parameters
+    ----------
+    data
+        A measured study.
+    seed
+        Splits the people. Half pick the patterns, and the others give the lifts and the tests.
+
+    Returns
+    -------
+    patterns : pandas.DataFrame
+        Each `pattern`, what it is `typical_of`, its support, and its lift in people held out.
+    tests : pandas.DataFrame
+        The tests of their support, to be passed to `comparisons`.
     """
-    steps = scanning.stretches(data.by_individual(data.dwells))
-    steps = steps[steps["leg"] != NO_PHASE]
+    _require_names(data)
+    trials, groups = in_a_phase(data.trials), compared_groups(data)
+    if trials["phase"].nunique() < 2 and len(set(groups.values())) < 2:
+        raise Skip("the study has neither two groups nor two phases")
+    steps = in_a_phase(stretches(data))
     people = pd.Series(sorted(steps["person"].unique())).sample(frac=1, random_state=seed)
-    picking = people[people.groupby(people.map(data.groups), dropna=False).cumcount() % 2 == 1]
+    picking = people[people.groupby(people.map(groups), dropna=False).cumcount() % 2 == 1]
+    if picking.empty:
+        raise Skip("too few people: half of them pick the patterns, and the others test them")
     picks, found = steps["person"].isin(picking), []
     for kind, sets in {"group": steps["person"].map(data.groups), "phase": steps["leg"]}.items():
         sides = steps.assign(leg=sets).dropna(subset="leg")
         known, new = (sides[mask[sides.index]] for mask in (picks, ~picks))
-        if known["leg"].nunique() > 1 and len(new) and not data.unnamed:
-            rules = scanning.telling_rules(known)
-            if len(rules):
-                found.append(scanning.held_out_lift(rules, new, seed).assign(kind=kind))
+        if known["leg"].nunique() > 1 and len(rules := scanning.telling_rules(known)):
+            found.append(scanning.held_out_lift(rules, new, seed).assign(kind=kind))
     if not found:
-        raise Skip("that needs two groups or phases with recurring patterns, in named people")
+        raise Skip(
+            f"among the {len(picking)} people who pick patterns, no two groups or phases have "
+            f"stretches of {stretch_seconds(data):.3g} s in which a run of three dwells recurs"
+        )
     patterns = pd.concat(found, ignore_index=True).rename(columns={"leg": "typical_of"})
     distinct = list(patterns["pattern"].unique())
-    supports = {key: support_of(own, distinct) for key, own in steps[~picks].groupby(KEYS)}
     names = [f"pattern {' → '.join(pattern)}" for pattern in distinct]
-    values = pd.DataFrame(supports.values(), pd.MultiIndex.from_tuples(supports), names)
-    values = _by_phase(data, values, values.index.get_level_values(1))
+
+    def supports(tables: Mapping[str, pd.DataFrame], keys: list[str]) -> pd.DataFrame:
+        labelled = steps[["sequence", "item"]].merge(tables["sequences"], on="sequence")
+        rows = {key: support_of(own, distinct) for key, own in labelled.groupby(keys)}
+        return pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows, names=keys), names)
+
+    sequences = steps[~picks].drop_duplicates("sequence").drop(columns="item")
+    tested = {"sequences": _as_many_each(sequences, groups)}
+    tests = differences(by_phase(data, supports(tested, KEYS)), groups)
+    tests["confounded"] = confounds.explained_by_timing(data, tests, tested, supports)
     patterns["pattern"] = patterns["pattern"].map(" → ".join)
-    return patterns.drop(columns=["length", "confidence"]), differences(values, data.groups)
+    return patterns.drop(columns=["length", "confidence"]), tests
+
+
+def _as_many_each(sequences: pd.DataFrame, groups: Mapping[str, str]) -> pd.DataFrame:
+    """If one side has few sequences a person, keep as few of every side's, evenly spread.
+
+    The support in one sequence is 0 or 1. A t test can set that against its like, but not against
+    the steady support in many.
+    """
+    counts = sequences.groupby(KEYS).size()
+    group = [groups.get(person, "") for person, _ in counts.index]
+    fewest = np.ceil(counts.groupby([group, counts.index.get_level_values(1)]).median().min())
+    if fewest >= ENOUGH_SEQUENCES:
+        return sequences
+    cells = sequences.groupby(KEYS)["sequence"]
+    step = fewest / cells.transform("size")
+    place = cells.cumcount() * step + 0.5
+    return sequences[np.floor(place + step) > np.floor(place)]
 
 
 def comparisons(
@@ -153,27 +122,60 @@ def comparisons(
     probes: pd.DataFrame | None = None,
     more: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """Every test of a `people_table`, of `states_at_probes` and `more`, corrected as one family."""
-    if data.unnamed:
-        raise Skip(f"people cannot be counted until {min(data.unnamed)} has a person")
-    values = _by_phase(data, people, people["phase"]).query("phase != @NO_PHASE")
-    values = values.set_index(["person", "phase"])
-    twins = {name + TESTED: name for name in values.columns if name + TESTED in values}
-    values = values.drop(columns=["group", "dwells", "seconds", *twins.values()], errors="ignore")
-    tests = [differences(values.rename(columns=twins), data.groups)]
+    """Test what differs between groups, phases and answers, with the person as the unit.
+
+    Parameters
+    ----------
+    data
+        A measured study.
+    people, probes
+        From `people_table` and `states_at_probes`.
+    more
+        The tests from `telling_patterns`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As from `evaluation.groups.differences`, with each test's `family` and Holm's `p_adjusted`
+        within it. A test that is `confounded` names what can explain it, and has no `p_adjusted`.
+    """
+    _require_names(data)
+    values = by_phase(data, in_a_phase(people).set_index(KEYS))
+    values = values.drop(columns=["group", "dwells", "seconds"], errors="ignore")
+    measured = differences(values, compared_groups(data))
+    found = {kind: in_a_phase(table) for kind, table in observations(data).items()}
+    measured["confounded"] = confounds.explained_by_timing(data, measured, found, summarise)
+    tables = [measured, more]
     if probes is not None:
         answer = probes["correct"].map({True: "right", False: "wrong"})
         chances = probes.filter(regex="^p_").groupby([data.by_individual(probes)["person"], answer])
-        tests.append(differences(chances.mean().sort_index(level=1)))
-    found = [table for table in (*tests, more) if table is not None and len(table)]
-    if not found:
+        tables.append(differences(chances.mean().sort_index(level=1)).assign(confounded=""))
+    filled = [table for table in tables if table is not None and len(table)]
+    if not filled:
         raise Skip(f"that needs two groups of {FEWEST_IN_A_GROUP} people, or as many in two phases")
-    rows = pd.concat(found, ignore_index=True)
-    chosen = pd.Series(False, rows.index)
-    for name in data.study.choices.measures:
-        fits = rows["measure"].str.fullmatch(".*".join(map(re.escape, name.split("*"))))
-        if not fits.any():
-            advice = suggest(name, list(rows["measure"].unique()))
+    tests = _in_families(pd.concat(filled, ignore_index=True), data.study.choices.measures)
+
+    by_timing = tests.pop("confounded").where(tests["p_adjusted"] < confounds.ALPHA, "")
+    by_recording = confounds.explained_by_recording(data, tests)
+    tests["confounded"] = by_recording.mask(by_recording == "", by_timing)
+    tests["p_adjusted"] = tests["p_adjusted"].where(tests["confounded"] == "")
+    return tests
+
+
+def _in_families(tests: pd.DataFrame, chosen: tuple[str, ...]) -> pd.DataFrame:
+    """Each family with its own correction. Measures that the user has chosen are the only one."""
+    primary = pd.Series(False, tests.index)
+    for name in chosen or PRIMARY:
+        fits = tests["measure"].str.fullmatch(".*".join(map(re.escape, name.split("*"))))
+        if chosen and not fits.any():
+            advice = suggest(name, list(tests["measure"].unique()))
             raise Skip(f"choices.measures has {name!r}, which fits no test. {advice.rstrip('.')}")
-        chosen |= fits
-    return adjusted(rows[chosen])
+        primary |= fits
+    tests = tests.assign(family=np.where(primary, "primary", "exploratory"))
+    families = [tests[primary]] if chosen else [tests[primary], tests[~primary]]
+    return pd.concat((adjusted(rows) for rows in families if len(rows)), ignore_index=True)
+
+
+def _require_names(data: Measured) -> None:
+    if data.unnamed:
+        raise Skip(f"people cannot be counted until {min(data.unnamed)} has a person")

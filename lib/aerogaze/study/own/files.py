@@ -9,6 +9,7 @@ import pandas as pd
 from aerogaze import gaze
 from aerogaze.gaze.areas import locate
 from aerogaze.gaze.clock import sampling_step
+from aerogaze.gaze.dwells import LONGEST_HOLE_S
 from aerogaze.gaze.features import WINDOW_S, features_at, window_starts
 from aerogaze.gaze.trust import assess
 from aerogaze.recordings import (
@@ -16,6 +17,7 @@ from aerogaze.recordings import (
     InputError,
     NotSamples,
     Recording,
+    SceneCamera,
     Screen,
     problems,
     read,
@@ -31,6 +33,8 @@ from aerogaze.study.own.settings import Source
 
 SLOWEST_RATE_HZ = 20
 LONGEST_GAP_S = 0.5  # between fixations: a longer one is more than a saccade or a blink
+# Gaze in degrees needs no screen, but three features count the cells of a grid over one.
+ASSUMED_VIEW = SceneCamera.from_field_of_view(1200, 900, 120, 90)
 
 
 @dataclass
@@ -55,12 +59,13 @@ class MeasuredFile:
         self, name: str, one: Recording | Fixations, notes: Sequence[str], **row: object
     ) -> None:
         facts = {"exported": one.person, "format": one.format, "clock_start": one.clock_start}
-        self.quality[name] = facts | {"trial": one.trial} | row
+        self.quality[name] = facts | {"trial": one.trial, "gaze_unit": one.gaze_unit} | row
         self.notes[name] = list(notes)
         as_logged = one.as_logged or [text for _, text in one.messages]
         for (time, text), logged in zip(one.messages, as_logged, strict=True):
             self.markers.append((name, time, text, logged))
-        self.phases += [(name, time, phase) for time, phase in one.phases]
+        for number, (time, phase) in enumerate(one.phases):
+            self.phases.append((name, time if number else row["begins"], phase))
         self.groups += [(name, group) for group in one.groups]
 
 
@@ -80,7 +85,8 @@ def _reason(error: Exception, source: Source) -> str:
 
 
 def _measure_file(source: Source, areas: Sequence[gaze.Area], **steps: Callable) -> MeasuredFile:
-    recordings, tables = _read(source, bool(areas))
+    has_areas = bool(areas) or source.has_areas_sheet
+    recordings, tables = _read(source, has_areas)
     folder = source.name if source.path.is_dir() else source.name.rpartition("/")[0]
     prefix, measured, looks = f"{folder}/" * bool(folder), {}, {}
     found = MeasuredFile(log=(recordings or tables)[0].log)
@@ -88,7 +94,8 @@ def _measure_file(source: Source, areas: Sequence[gaze.Area], **steps: Callable)
     for recording in recordings:
         name = prefix + recording.name
         try:
-            measured[name] = _measure(_with_screen(recording, source), name, areas, found, **steps)
+            recording = _with_screen(recording, source, has_areas)
+            measured[name] = _measure(recording, name, areas, found, **steps)
         except Exception as error:
             found.failures[name] = _reason(error, source)
     if measured:
@@ -96,8 +103,10 @@ def _measure_file(source: Source, areas: Sequence[gaze.Area], **steps: Callable)
         screen = found.screens[next(iter(measured))]  # a file has one
         events = gaze.assign_areas(events, areas, screen) if areas else events
         found.tables = {"events": events, "windows": _windows(measured, events, screen)}
-        if areas:
-            found.tables["looks"] = events[events["kind"] == "fixation"]
+        if has_areas:
+            fixations = events[events["kind"] == "fixation"]
+            x, y = screen.to_pixels(fixations["x"], fixations["y"])
+            found.tables["looks"] = fixations.assign(x_px=x, y_px=y)
     for table in tables:
         name = prefix + table.name
         if name in measured:
@@ -112,8 +121,10 @@ def _measure_file(source: Source, areas: Sequence[gaze.Area], **steps: Callable)
         stated = source.screen or source.study_screen
         found.tables["looks"] = _placed(_stack(looks), tables[0].gaze_unit, areas, stated)
         if not measured:
-            found.tables["events"] = found.tables["looks"]
+            found.tables["events"] = found.tables["looks"].drop(columns=["x_px", "y_px"])
             found.screens = dict.fromkeys(looks, stated) if stated else {}
+    if source.phase:
+        found.phases = [(name, row["begins"], source.phase) for name, row in found.quality.items()]
     return found
 
 
@@ -156,8 +167,13 @@ def _stack(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return stacked
 
 
-def _with_screen(recording: Recording, source: Source) -> Recording:
+def _with_screen(recording: Recording, source: Source, has_areas: bool) -> Recording:
     """The study's [screen] only fills in for a recording that has no geometry."""
+    if not (recording.screen or source.study_screen) and recording.gaze_unit == "deg":
+        if has_areas:
+            raise InputError("Its gaze is in degrees, and areas are in pixels. Add [screen].")
+        note = "With no [screen], the features that count grid cells take a view of 120° by 90°."
+        return replace(recording, screen=ASSUMED_VIEW, notes=(*recording.notes, note))
     if recording.screen is None:
         return replace(recording, screen=source.study_screen)
     if source.screen or source.study_screen in (None, recording.screen):
@@ -203,6 +219,7 @@ def _measure(
         pupil_unit=recording.pupil_unit if has_pupil else "none",
         **quality,
         doubts=" ".join(doubts),
+        begins=0.0,
         ends=measured.samples["time"].to_numpy()[-1],
     )
     return measured
@@ -235,12 +252,14 @@ def _describe(table: Fixations, name: str, found: MeasuredFile) -> None:
     found.add(
         name,
         table,
-        [*table.notes, "It has no samples: no saccades, blinks, features or forgetting models."],
+        [*table.notes, "It has no samples: no saccades, blinks or pupil sizes."],
         pupil_unit="none",
         minutes=seconds / 60,
         tracked=1 - gaps[gaps > LONGEST_GAP_S].sum() / seconds,
         fixations=len(onset),
         doubts="",
+        # A table may keep the tracker's clock, whose zero is long before the recording.
+        begins=onset[0] if onset[0] > LONGEST_HOLE_S else min(onset[0], 0.0),
         ends=offset.max(),
     )
 
@@ -250,14 +269,20 @@ def _placed(
 ) -> pd.DataFrame:
     """Fixations as events, in degrees if the screen is known. [areas] serve if they name none."""
     x, y = looks["x"].to_numpy(), looks["y"].to_numpy()
-    if unit == "deg":
-        x, y = screen.to_pixels(x, -y) if screen else (x * np.nan, y * np.nan)
-    if unit == "norm" and screen:
+    across, down = (x, -y) if unit == "deg" else (np.nan, np.nan)
+    if unit != "px" and not screen:
+        x = y = np.full(len(looks), np.nan)
+    elif unit == "deg" and screen:
+        x, y = screen.to_pixels(across, down)
+    elif unit == "norm" and screen:
         x, y = x * screen.width_px, y * screen.height_px
     if areas and (looks["area"] == "").all():
         if unit != "px" and not screen:
             raise InputError(f"Its positions are in {unit}, and [areas] in pixels. Add [screen].")
         looks = looks.assign(area=locate(x, y, areas))
-    across, down = screen.to_degrees(x, y) if screen else (np.nan, np.nan)
+    if screen:
+        across, down = screen.to_degrees(x, y)
     area = looks["area"].fillna("").replace("", gaze.OUTSIDE)
-    return looks.assign(kind="fixation", area=area, x=across, y=down, amplitude=np.nan)
+    return looks.assign(
+        kind="fixation", area=area, x=across, y=down, amplitude=np.nan, x_px=x, y_px=y
+    )

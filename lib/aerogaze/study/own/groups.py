@@ -4,7 +4,7 @@ import pandas as pd
 
 from aerogaze.recordings import InputError
 from aerogaze.recordings.log import EXCLUDED, ReadLog
-from aerogaze.recordings.names import one_spelling
+from aerogaze.recordings.names import BLANKS, one_spelling
 from aerogaze.study.own import timeline
 from aerogaze.study.own.accounting import OF_EXCLUDED
 from aerogaze.study.own.measured import Measured
@@ -31,11 +31,23 @@ def from_sheet(data: Measured, rows: pd.DataFrame, log: ReadLog) -> int:
     rows = log.leave_out(rows, rows["excluded"], EXCLUDED)
     analysed = set(data.quality.index)
     rows = log.leave_out(rows, rows["recordings"].map(analysed.isdisjoint), OF_EXCLUDED)
+    pairs = rows[["recordings", "covariates"]].to_numpy()
+    covariates = {name: own for names, own in pairs for name in names}
+    data.covariates = pd.DataFrame(covariates.values(), list(covariates)).apply(_as_numbers)
     if rows["value"].any():
-        rows = log.leave_out(rows, rows["value"] == "", "no group")
-        pairs = rows[["recordings", "value"]].to_numpy()
+        if data.covariates.empty:
+            rows = log.leave_out(rows, rows["value"] == "", "no group")
+        pairs = rows.loc[rows["value"] != "", ["recordings", "value"]].to_numpy()
         set_groups(data, [(name, group) for names, group in pairs for name in sorted(names)])
     return len(rows)
+
+
+def _as_numbers(cells: pd.Series) -> pd.Series:
+    """A column as numbers, if every filled cell is one. A comma may be the decimal mark."""
+    filled = cells.mask(cells.isin(BLANKS))
+    pointed = filled.astype(str).str.replace(r",(?!\d{3}$)", ".", regex=True)
+    numbers = pd.to_numeric(pointed, errors="coerce")
+    return numbers if numbers.count() == filled.count() else filled
 
 
 def set_groups(data: Measured, pairs: list[tuple]) -> None:

@@ -15,6 +15,10 @@ class Measured:
     `quality` is indexed by recording. Times are seconds from a recording's first sample, and
     positions degrees. `failures`, `excluded` and `notes` say what went wrong, and with what.
     `accounting` counts the `rows` of each file and sheet (`source`) by their `fate`.
+
+    `trials` has a row for each recording, or each unbroken phase of one, with its `person`,
+    `group`, `phase`, `onset`, `offset`, `seconds`, and its onset in the person's session
+    (`session_time`). `dwells`, and the `fixations` on areas, name their row of it as `trial`.
     """
 
     study: Study
@@ -22,6 +26,10 @@ class Measured:
     events: pd.DataFrame = field(default_factory=pd.DataFrame)
     windows: pd.DataFrame = field(default_factory=pd.DataFrame)
     dwells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    fixations: pd.DataFrame = field(default_factory=pd.DataFrame)
+    trials: pd.DataFrame = field(default_factory=pd.DataFrame)
+    covariates: pd.DataFrame = field(default_factory=pd.DataFrame)  # by recording
+    states: pd.Series | None = None  # of the dwells, as `people_table` last found them
     markers: pd.DataFrame = field(default_factory=pd.DataFrame)
     sheets: dict[str, pd.DataFrame] = field(default_factory=dict)
     screens: dict[str, Screen] = field(default_factory=dict)
@@ -37,3 +45,7 @@ class Measured:
     def by_individual(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table with one `person` for all the names of one individual."""
         return table.assign(person=table["person"].map(self.individuals))
+
+    def with_trials(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table with the `person` (as one individual) and the `phase` of each row's `trial`."""
+        return table.drop(columns="person").join(self.trials[["person", "phase"]], on="trial")

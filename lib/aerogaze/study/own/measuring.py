@@ -12,7 +12,8 @@ from aerogaze.recordings.log import EXCLUDED
 from aerogaze.recordings.names import one_spelling
 from aerogaze.recordings.reading import files_behind
 from aerogaze.study import perception
-from aerogaze.study.own import accounting, groups, placing, timeline
+from aerogaze.study.own import accounting, groups, placing, timeline, trials
+from aerogaze.study.own.areas import locate_fixations, place_areas
 from aerogaze.study.own.files import MeasuredFile, measure_file
 from aerogaze.study.own.measured import Measured
 from aerogaze.study.own.people import name_people
@@ -23,7 +24,7 @@ from aerogaze.study.run.cache import file_digest
 
 NO_WINDOWS = ("recording", "start", "end", "ready", "tracked", *gaze.FEATURES)
 BY_NAME = "The study file or the sheet of people excludes it by name."
-OF_SAMPLES = ("rate_hz", "precision_deg", "saccades", "blinks")
+OF_SAMPLES = ("rate_hz", "precision_deg", "saccades", "blinks", "filled")
 
 
 class OtherFile(InputError):
@@ -59,7 +60,7 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
     _exclude(data, people)
     if data.quality.empty:
         raise InputError(f"No recording could be analysed.{_reasons(data)}")
-    data.quality = data.quality.drop(columns=["ends", "trial"])
+    data.quality = data.quality.drop(columns=["begins", "ends", "trial"])
     data.events, looks = _table(data, files, "events"), _table(data, files, "looks")
     data.windows = _table(data, files, "windows", NO_WINDOWS)
 
@@ -72,7 +73,7 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
         with naming(study.sheets[kind]):
             if kind == "people":
                 used[kind] = groups.from_sheet(data, people, log)
-            else:
+            elif kind != "areas":
                 rows = timeline.match_recordings(
                     rows, everything, log, bool(data.failures), excused
                 )
@@ -81,10 +82,22 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
     placing.complete_sheets(data, files, everything)
     if not data.groups:
         groups.set_groups(data, [pair for file in files for pair in file.groups])
+    data.trials = trials.find_trials(data, everything.loc[data.quality.index])
+    if len(looks):
+        looks["trial"] = trials.trial_at(data.trials, looks["recording"], looks["onset"])
+    if "areas" in sheets:
+        rows, log = sheets["areas"]
+        with naming(study.sheets["areas"]):
+            placed = place_areas(data, rows, log, everything)
+            looks["area"] = locate_fixations(data, looks, placed)
+        used["areas"] = placed["line"].nunique()
+        data.notes["the sheet of areas"] = log.sentences()
+        data.events.loc[data.events["kind"] == "fixation", "area"] = looks["area"].to_numpy()
     data.accounting = accounting.count_fates(data, files, sheets, used)
     data.absent = accounting.absent_people(data, files, [*everything["person"], *data.absent])
     if len(looks):
-        data.dwells = _dwells(data, looks)
+        data.fixations = _spelled_alike(data, looks)
+        data.dwells = _dwells(data, data.fixations)
     return data
 
 
@@ -143,7 +156,8 @@ def _exclude(data: Measured, people: pd.DataFrame) -> None:
     unread = pd.DataFrame({"person": "", "exported": "", "trial": ""}, list(data.failures))
     find = timeline.finder(pd.concat([quality, unread]))
     for name in choices.exclude:
-        if not (fits := find("", name) or find(name, "")):
+        # A person comes first: "3" is also a name of everybody's third trial.
+        if not (fits := find(name, "") or find("", name)):
             known = [*quality.index, *quality["person"].unique()]
             raise InputError(f"choices.exclude: {name!r} fits nothing. {suggest(name, known)}")
         data.excluded |= dict.fromkeys(sorted(fits), BY_NAME)
@@ -165,27 +179,35 @@ def _table(data: Measured, files: list[MeasuredFile], kind: str, empty: tuple = 
     table = table[table["recording"].isin(data.quality.index)].reset_index(drop=True)
     table.insert(1, "person", table["recording"].map(data.quality["person"]))
     if "hits" in table:  # one file may not show that a name is joined, where all together do
-        areas = hits.rarest(hits.split_joined(table.pop("hits").dropna(), []))
-        table.loc[areas.index, "area"] = areas
+        names = hits.rarest(hits.split_joined(table.pop("hits").dropna(), []))
+        table.loc[names.index, "area"] = names
     return table
+
+
+def _spelled_alike(data: Measured, looks: pd.DataFrame) -> pd.DataFrame:
+    """The fixations, with one spelling of each area that the files name."""
+    looks = looks.assign(area=looks["area"].fillna(gaze.OUTSIDE))
+    if data.study.areas:
+        return looks
+    looks = looks.assign(area=one_spelling(looks["area"], "area").replace("", gaze.OUTSIDE))
+    names = pd.Series(looks["area"].unique())
+    if len(alike := names[names.str.casefold().duplicated(keep=False)]):
+        data.notes["areas"] = [
+            f"{sorted(alike)} differ only in letter case, and are kept apart. "
+            f"{gaze.OUTSIDE!r} is gaze in no area."
+        ]
+    return looks
 
 
 def _dwells(data: Measured, looks: pd.DataFrame) -> pd.DataFrame:
     """Stacked as `study.scanning` asks, with each dwell's phase as its `leg`, and any `label`."""
-    if not data.study.areas:
-        looks = looks.assign(area=one_spelling(looks["area"], "area"))
-        areas = pd.Series(looks["area"].unique())
-        if len(alike := areas[areas.str.casefold().duplicated(keep=False)]):
-            data.notes["areas"] = [
-                f"{sorted(alike)} differ only in letter case, and are kept apart. "
-                f"{gaze.OUTSIDE!r} is gaze in no area."
-            ]
     dwells, sheets = gaze.find_dwells(looks, data.study.choices.shortest_dwell), data.sheets
     dwells.insert(1, "person", dwells["recording"].map(data.quality["person"]))
     if "phases" in sheets:
         dwells = timeline.in_phases(dwells, sheets["phases"])
     else:
         dwells = dwells.assign(continued=False, leg="all")
+    dwells["trial"] = trials.trial_at(data.trials, dwells["recording"], dwells["onset"])
     labels = pd.Series(None, dwells.index, dtype=object)
     if "perception" in sheets:
         rows = sheets["perception"]

@@ -14,7 +14,7 @@ from aerogaze.classifiers import Classifier, load_classifier, save_classifier
 from aerogaze.gaze.dwells import SHORTEST_DWELL_S
 from aerogaze.markov import HSMM, Pooled
 from aerogaze.recordings import Recording
-from aerogaze.study.own.analysis import scanned
+from aerogaze.study.own.analysis import decode_states, scanned
 from aerogaze.study.own.measured import Measured
 from aerogaze.study.own.monitor import Monitor
 from aerogaze.study.own.output import Skip
@@ -67,8 +67,8 @@ class SavedModels:
         )
 
     def decode_states(self, data: Measured) -> pd.DataFrame:
-        """The dwells, each with its `state`, judged from its whole recording."""
-        return data.dwells.assign(state=self._fitting(data).decode(data.dwells))
+        """The dwells, each with its `state`, judged from its whole trial or recording."""
+        return data.dwells.assign(state=decode_states(data, self._fitting(data)))
 
     def filter_states(self, data: Measured) -> pd.DataFrame:
         """For each dwell, the probability of each state, judged from the past alone."""
@@ -187,7 +187,7 @@ class SavedModels:
         dwells = scanned(data)
         recogniser, shortest = self._recogniser(data.study.areas, set(dwells["area"]))
         legs = self._about("hsmm")["legs"]
-        if unknown := set(dwells["leg"]) - {*legs, NO_PHASE}:
+        if legs and (unknown := set(dwells["leg"]) - {*legs, NO_PHASE}):
             raise Skip(f"it knows the phases {legs}, and not {sorted(unknown)}")
         if shortest != data.study.choices.shortest_dwell:
             raise Skip(f"it was trained with choices.shortest_dwell = {shortest}; give the same")

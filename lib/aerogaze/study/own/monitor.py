@@ -151,7 +151,7 @@ class _States:
         self._phases = [(-np.inf, "all" if "all" in self._legs else NO_PHASE)]  # this, and later
 
     def begin_phase(self, name: str, onset: float) -> None:
-        if name not in (*self._legs, NO_PHASE):
+        if self._legs and name not in (*self._legs, NO_PHASE):
             raise InputError(f"The model knows the phases {list(self._legs)}, and not {name!r}.")
         self._phases = sorted([*self._phases, (onset, name)])
 

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from aerogaze.report import Page, escape
-
 # A spreadsheet runs a cell that starts so. Some split cells at semicolons, whatever the quoting.
 FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
 
@@ -23,18 +21,16 @@ class Skip(Exception):
 class Skipped:
     """Collects the `reasons`, by analysis."""
 
-    page: Page
     reasons: dict[str, str] = field(default_factory=dict)
 
     @contextmanager
     def if_impossible(self, analysis: str) -> Iterator[None]:
-        """Run a block; at a Skip, leave it and say why on the page."""
+        """Run a block; at a Skip, leave it and keep the reason."""
         self.reasons.pop(analysis, None)
         try:
             yield
         except Skip as reason:
             self.reasons[analysis] = str(reason)
-            self.page.say(f"**Skipped: {analysis}.** Reason: {escape(reason)}.")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

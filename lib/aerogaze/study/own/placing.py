@@ -26,8 +26,13 @@ def place_sheet(
     # A probe may follow the end of its recording.
     reach = timeline.STALEST_S if kind in ("probes", "forgetting") else 0
     outside = rows["onset"] > rows["recording"].map(recordings["ends"]) + reach
-    if kind != "phases":  # which last until the next
-        outside |= rows[["onset", "offset"]].max(axis=1) < 0
+    if kind == "phases":  # which last until the next
+        ended = timeline.closed(rows)["offset"].reindex(rows.index)
+        outside |= ended <= rows["recording"].map(recordings["begins"])
+    else:
+        outside |= rows[["onset", "offset"]].max(axis=1) < rows["recording"].map(
+            recordings["begins"]
+        )
     return len(log.leave_out(rows, outside, "outside its recording"))
 
 

@@ -4,6 +4,7 @@ from html import escape
 from pathlib import Path
 
 from nbconvert import HTMLExporter
+from nbconvert.preprocessors import TagRemovePreprocessor
 from papermill.exceptions import PapermillExecutionError
 
 from aerogaze.paths import cache_folder, project_root
@@ -32,6 +33,7 @@ table {{ display: block; overflow-x: auto; border-collapse: collapse; font-size:
 th, td {{ padding: .2rem .6rem; border-bottom: 1px solid #ddd; text-align: left }}
 td {{ max-width: 12rem }}
 </style>
+<h1>{title}</h1>
 {body}
 </html>
 """
@@ -72,6 +74,7 @@ def _page(notebook: Path, title: str) -> str:
         exclude_output_prompt=True,
         exclude_input_prompt=True,
     )
+    exporter.register_preprocessor(TagRemovePreprocessor(remove_cell_tags={"instructions"}), True)
     return PAGE.format(title=escape(title), body=exporter.from_filename(str(notebook))[0])
 
 

@@ -1,9 +1,10 @@
 """Reading and checking a `study.toml`. Every complaint names the key and the fix."""
 
 import math
+import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from glob import glob
 from os import PathLike
@@ -20,7 +21,7 @@ from aerogaze.recordings.files import decode, naming
 from aerogaze.recordings.names import check_columns, tidy
 
 FORMAT = 1
-SHEETS = ("phases", "forgetting", "perception", "reports", "probes", "people")
+SHEETS = ("phases", "forgetting", "perception", "reports", "probes", "people", "areas")
 FLAT = ("width_px", "height_px", "width_mm", "height_mm", "distance_mm")
 GLASSES = ("width_px", "height_px", "width_deg", "height_deg")
 NUMBER = (int, float)
@@ -30,9 +31,12 @@ TOP_KEYS |= dict.fromkeys(("screen", "areas", "sheets", "tasks", "markers", "cho
 SOURCE_KEYS = {"file": str, "person": str, "screen": dict, "columns": dict}
 SHEET_KEYS = {"file": str, "offset": NUMBER, "marker": str, "clock": str}
 CHOICE_KEYS = {"states": (int, list), "family": (str, list), "exclude": (str, list)}
-CHOICE_KEYS |= {"measures": (str, list)}
+CHOICE_KEYS |= {"measures": (str, list), "predict": (str, list)}
+CHOICE_KEYS |= {"stretch": NUMBER, "window": NUMBER}  # type: ignore[dict-item]
 CHOICE_KEYS |= {"shortest_dwell": NUMBER, "least_tracked": NUMBER, "exclude_doubtful": bool}  # type: ignore[dict-item]
 MOST_STATES = 12
+TARGETS = ("phase", "group")
+WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
 KINDS = {
     (int, list): "a whole number, or several in [brackets]",
     (str, list): "text in quotation marks, or several in [brackets]",
@@ -57,6 +61,8 @@ class Source:
     columns: Mapping[str, str]
     study_screen: Screen | None = None  # for a file that states no geometry
     from_path: bool = False  # its person is named after its file or folder
+    phase: str = ""  # from its path
+    has_areas_sheet: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,10 @@ class Choices:
     exclude: Sequence[str] = ()
     least_tracked: float = 0
     exclude_doubtful: bool = False
-    measures: Sequence[str] = ("*",)
+    measures: tuple[str, ...] = ()
+    predict: Sequence[str] = ()
+    stretch: float | None = None
+    window: float | None = None
 
 
 @dataclass(frozen=True)
@@ -137,7 +146,7 @@ def _study(file: Path, settings: dict[str, Any]) -> Study:
     sheets = {
         k: _existing(file, clock.pop("file", ""), f"sheets.{k}") for k, clock in clocks.items()
     }
-    tasks = _tasks(settings.get("tasks", {}), [area.name for area in areas])
+    tasks = _tasks(settings.get("tasks", {}), [] if "areas" in sheets else [a.name for a in areas])
     if "reports" in sheets and not tasks:
         raise InputError('tasks: sheets.reports needs a [tasks] table, such as speed = ["B", "D"].')
     models, picture = (
@@ -150,6 +159,7 @@ def _study(file: Path, settings: dict[str, Any]) -> Study:
     # A pattern such as *.csv also matches the sheets.
     others = {file.resolve(), *(sheet.resolve() for sheet in sheets.values())}
     gaze_files = [source for path, source in sources.items() if path not in others]
+    gaze_files = [replace(source, has_areas_sheet="areas" in sheets) for source in gaze_files]
     title, simulated = settings.get("title", file.stem), settings.get("simulated", False)
     more = clocks, _markers(settings.get("markers", {})), _choices(settings.get("choices", {}))
     return Study(file, title, simulated, gaze_files, areas, sheets, tasks, models, *more, picture)
@@ -179,7 +189,7 @@ def _markers(table: Any) -> dict[str, dict[str, str]]:
 
 def _choices(table: Any) -> Choices:
     given = _checked(table, "choices.", CHOICE_KEYS)
-    for name in given.keys() & {"states", "family", "exclude", "measures"}:
+    for name in given.keys() & {"states", "family", "exclude", "measures", "predict"}:
         given[name] = tuple(given[name]) if isinstance(given[name], list) else (given[name],)
     choices = Choices(**given)
     counts = [type(n) is int and 2 <= n <= MOST_STATES for n in choices.states]
@@ -189,6 +199,9 @@ def _choices(table: Any) -> Choices:
         ("family", families and all(families), f"one or more of {list(FAMILIES)}"),
         ("exclude", all(isinstance(n, str) and n for n in choices.exclude), "names in quotes"),
         ("measures", all(isinstance(n, str) and n for n in choices.measures), "names in quotes"),
+        ("predict", all(name in TARGETS for name in choices.predict), '"phase", "group" or both'),
+        ("stretch", 0.5 <= given.get("stretch", 1) <= 86_400, "seconds, from 0.5 to 86400"),
+        ("window", 0.5 <= given.get("window", 1) <= 3600, "seconds, from 0.5 to 3600"),
         ("shortest_dwell", 0 <= choices.shortest_dwell <= 5, "seconds, from 0 to 5"),
         ("least_tracked", 0 <= choices.least_tracked <= 1, "a share, from 0 to 1"),
     ):
@@ -251,22 +264,43 @@ def _sources(file: Path, entry: Any, where: str, shared_screen: Any) -> list[Sou
     columns = _lower(entry.get("columns", {}))
     with naming(f"{where}.columns"):
         check_columns(columns)
-    names = [entry["file"]]
-    if "*" in entry["file"]:
-        # Only the star is special: brackets are common in file names.
-        pattern = entry["file"].replace("[", "[[]").replace("?", "[?]")
-        found = sorted(glob(pattern, root_dir=file.parent, recursive=True))
-        names = [n for n in found if (file.parent / n).is_file() and not _in_report(file, n)]
-        if not names:
-            raise InputError(f"{where}.file: nothing in {file.parent} matches {entry['file']!r}.")
+    names = _matching(file, entry["file"])
+    if not names:
+        raise InputError(f"{where}.file: nothing in {file.parent} matches {entry['file']!r}.")
     sources = []
-    for name in names:
+    for name, parts in names.items():
         path = _outside_report(file, name, f"{where}.file")
-        person = entry.get("person", "").replace("{folder}", path.parent.name)
-        person = tidy(person.replace("{file}", stem(path.name)))
-        shown, from_path = tidy(Path(name).as_posix()), "{" in entry.get("person", "")
-        sources.append(Source(path, shown, person, screen, columns, shared, from_path))
+        person = entry.get("person", "{person}" if "person" in parts else "")
+        from_path = "{" in person
+        for part, text in {"folder": path.parent.name, "file": stem(path.name), **parts}.items():
+            person = person.replace(f"{{{part}}}", text)
+        shown, phase = tidy(Path(name).as_posix()), tidy(parts.get("phase", ""))
+        sources.append(Source(path, shown, tidy(person), screen, columns, shared, from_path, phase))
     return sources
+
+
+def _matching(file: Path, pattern: str) -> dict[str, dict[str, str]]:
+    """The files that fit a pattern, each with what its {person} and {phase} stand for."""
+    stars = re.sub(r"\*?(\{(person|phase)\}\*?)+", "*", pattern)
+    if "*" not in stars:
+        return {pattern: {}}
+    # Only the star is special: brackets are common in file names.
+    escaped = stars.replace("[", "[[]").replace("?", "[?]")
+    found = sorted(glob(escaped, root_dir=file.parent, recursive=True))
+    names = [name for name in found if (file.parent / name).is_file()]
+    names = [name for name in names if not _in_report(file, name)]
+    if stars == pattern:
+        return {name: {} for name in names}
+    expression = ""
+    for part in re.split(r"(\*\*/|\*+|\{person\}|\{phase\})", Path(pattern).as_posix()):
+        if part in ("{person}", "{phase}"):
+            role = part.strip("{}")
+            repeated = f"(?P<{role}>" in expression
+            expression += f"(?P={role})" if repeated else f"(?P<{role}>[^/]+?)"
+        else:
+            expression += WILDCARDS.get(part, re.escape(part))
+    fits = {name: re.fullmatch(expression, Path(name).as_posix(), re.I) for name in names}
+    return {name: fit.groupdict() for name, fit in fits.items() if fit}
 
 
 def stem(name: str) -> str:

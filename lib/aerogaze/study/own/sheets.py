@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from aerogaze.gaze import OUTSIDE
 from aerogaze.recordings import InputError
 from aerogaze.recordings.cells import NO, YES, refuse
 from aerogaze.recordings.files import naming, texts_in
@@ -32,8 +33,10 @@ VALUES: dict[str, tuple[str, Patterns]] = {
     "reports": ("task", "task"),
     "probes": ("correct", tuple(ANSWERS)),
     "forgetting": ("correct", tuple(ANSWERS)),
+    "areas": ("area", COLUMNS["area"]),
 }
-SPANNING = ("phases", "perception")  # the sheets whose rows may have an end
+EDGES = {edge: f"{edge}(px|pixels?)?" for edge in ("left", "top", "right", "bottom")}
+SPANNING = ("phases", "perception", "areas")  # the sheets whose rows may have an end
 REMARKS = "comments?|notes?|remarks?"
 
 
@@ -49,6 +52,7 @@ def read_sheet(study: Study, kind: str) -> Sheet:
 
     `names` has the row's person, recording and trial, and `typed` has them before blanks were
     filled in. An excluded row stays only where it says something: of a person, or of a phase.
+    People have their other columns as `covariates`, and areas their `phase` and their edges.
     """
     with naming(study.sheets[kind]):
         wanted = f"a sheet of {kind} needs the columns {list(_needed(kind))}."
@@ -57,7 +61,8 @@ def read_sheet(study: Study, kind: str) -> Sheet:
         times = _time_columns(table, kind)
         single = [name for name in table.names if name and table.names.count(name) == 1]
         text = {role: patterns, "valid": COLUMNS["valid"][0]}
-        cells = table.read(times, text | {f"column {name}": name for name in single}, typed=True)
+        as_typed = {f"column {name}": name for name in single}
+        cells = table.read(times | EDGES if kind == "areas" else times, text | as_typed, typed=True)
 
         def typed(role: str) -> pd.Series:
             """A role's cells, as they are in the file."""
@@ -70,12 +75,14 @@ def read_sheet(study: Study, kind: str) -> Sheet:
             excluded=is_excluded(cells, "valid"),
             value=cells[role].astype(str) if role in cells else "",
         )
+        if kind == "areas":
+            rows = rows.join(cells[list(EDGES)]).assign(phase=typed("phase"))
         if kind != "people":
             ends_a_phase = rows["onset"].notna() & (kind == "phases")
             rows = table.log.leave_out(rows, rows["excluded"] & ~ends_a_phase, EXCLUDED)
         for time in times:
             written = typed(time)[rows.index]
-            allowed = BLANKS if time != "onset" else []
+            allowed = BLANKS if time != "onset" or kind == "areas" else []
             no_event = (written.str.lower() == "none") & (kind == "forgetting")
             unread = rows[time].isna() & ~written.isin(allowed) & ~no_event
             refuse(written, unread, "Give seconds from the first sample.")
@@ -83,9 +90,15 @@ def read_sheet(study: Study, kind: str) -> Sheet:
         rows["offset"] = rows["offset"].fillna(rows["onset"] + rows.pop("duration")).round(9)
         if rows["sync"].notna().any() and "marker" not in study.clocks.get(kind, {}):
             raise InputError(f'Its column sync needs {kind} = {{ file = "...", marker = "..." }}.')
-        unused = table.unused([*times, *text, *WHOSE, "exclude", "include"])
+        used = [*times, *text, *WHOSE, "exclude", "include"]
+        unused = table.unused([*used, *EDGES, "phase"] if kind == "areas" else used)
         for name in (name for name in unused if name in single):
             _refuse_meaningful(cells[f"column {name}"].rename(name), kind, rows, table)
+        if kind == "people":
+            covariates = {f"column {name}": name for name in unused if name in single}
+            each = cells[list(covariates)].rename(columns=covariates).to_dict("index")
+            rows["covariates"] = pd.Series(each)
+            unused = [name for name in unused if name not in single]
         if unused:
             table.log.notes.append(f"These columns are not used: {unused}.")
         return Sheet(_with_values(rows, table, kind, study), table.log)
@@ -94,10 +107,12 @@ def read_sheet(study: Study, kind: str) -> Sheet:
 def _needed(kind: str) -> dict[str, Patterns]:
     """The columns that a sheet must have."""
     role, patterns = VALUES[kind]
+    if kind == "areas":
+        return {role: patterns, **EDGES}
     whose = COLUMNS["person"] + COLUMNS["recording"] + COLUMNS["trial"]
     needed: dict[str, Patterns] = {"recording or person": whose}
     if kind == "people":
-        return needed | {"group or exclude": (*patterns, *COLUMNS["exclude"], *COLUMNS["include"])}
+        return needed
     needed["onset"] = COLUMNS["onset"]
     return needed if kind == "forgetting" else needed | {role: patterns}
 
@@ -125,6 +140,11 @@ def _with_values(rows: pd.DataFrame, table: Table, kind: str, study: Study) -> p
     if kind == "phases":
         refuse(value, (value == "") & ~rows["excluded"], "Name the phase.")
         return rows.assign(value=value.mask(rows["excluded"], NO_PHASE))
+    if kind == "areas":
+        taken = [*BLANKS, OUTSIDE, *(area.name for area in study.areas)]
+        refuse(value, value.isin(taken), f"Give a name that is not {OUTSIDE!r} or one of [areas].")
+        is_rectangle = (rows["left"] < rows["right"]) & (rows["top"] < rows["bottom"])
+        refuse(value, ~is_rectangle, "Give it pixels, with left < right and top < bottom.")
     if kind in ("perception", "reports"):
         return rows.assign(value=_one_of(STATES if kind == "perception" else study.tasks, value))
     if role == "correct" and role in table.chosen:

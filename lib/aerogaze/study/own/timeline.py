@@ -99,7 +99,11 @@ def align(
         unmarked = ~rows["recording"].isin(first.index)
         rows = log.leave_out(rows, unmarked, f"its recording has no marker {clock['marker']!r}")
     whose, notes = rows["recording"], log.notes
-    start, ends = (whose.map(recordings[name]).astype(float) for name in ("clock_start", "ends"))
+    start, begins, ends = (
+        whose.map(recordings[name]).astype(float) for name in ("clock_start", "begins", "ends")
+    )
+    length = ends - begins
+    early = rows["onset"] < begins - STALEST_S
     shift = pd.Series(clock.get("offset", 0.0), rows.index)
     if "marker" in clock:
         sync = rows["sync"].groupby(whose).transform("first")
@@ -108,6 +112,9 @@ def align(
         shift += whose.map(first) - sync.fillna(0)
     elif clock.get("clock") == "export":
         shift -= start
+    elif early.mean() > 0.5 and not ((rows["onset"] < 0) | (rows["onset"] > length)).any():
+        notes.append("Its times lie before the first fixations, so they are counted from those.")
+        shift += begins
     elif (
         not clock
         and len(rows)
@@ -124,7 +131,9 @@ def align(
             )
     moved = {time: (rows[time] + shift).round(9) for time in ("onset", "offset")}
     rows = rows.assign(**moved).drop(columns="sync")
-    late = (rows["onset"] > ends) | (rows["onset"] < -ends)
+    last = rows["onset"].groupby(whose).transform("max")
+    # A probe may follow the end of its recording.
+    late = (rows["onset"] > ends + STALEST_S) | (last < begins - length)
     if late.sum() > len(rows) / 2:
         raise InputError(
             f"Line {late.idxmax()}: {rows['onset'][late].iloc[0]:g} s is after its recording's end "
@@ -183,10 +192,18 @@ def in_phases(dwells: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
     return dwells.assign(leg=value_during(dwells, spans).fillna(NO_PHASE))
 
 
+def closed(spans: pd.DataFrame) -> pd.DataFrame:
+    """The spans in order of time. One with no `offset` ends where its recording's next begins."""
+    spans = spans.sort_values("onset", kind="stable")
+    following = spans.groupby("recording")["onset"].shift(-1).to_numpy()
+    return spans.assign(offset=spans["offset"].where(spans["offset"].notna(), following))
+
+
 def value_during(dwells: pd.DataFrame, spans: pd.DataFrame) -> pd.Series:
     """The `value` of the last span begun at each dwell's onset, unless its `offset` has passed."""
     values, times = np.full(len(dwells), None), dwells["onset"].to_numpy() + 1e-6
     rows_of = dwells.groupby("recording").indices
+    spans = closed(spans)
     for name, onset, offset, value in spans[["recording", "onset", "offset", "value"]].to_numpy():
         rows = np.asarray(rows_of.get(name, []), int)
         values[rows[(times[rows] >= onset) & ~(times[rows] >= offset)]] = value
