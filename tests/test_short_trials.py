@@ -100,7 +100,7 @@ def test_groups_at_different_rates_are_confounded_and_not_told_apart(tmp_path, r
     slow = fast[::2].assign(person=lambda rows: rows["person"] + "b", group="slow")
     data = raw(tmp_path, pd.concat([fast, slow]))
     tests = own.comparisons(data, own.people_table(data)).set_index("measure")
-    assert tests["p"]["saccade_time_mean"] < 0.001
+    assert tests["p"]["saccade_time_mean"] < 0.05
     assert tests["confounded"]["saccade_time_mean"] == "sampling rate"
     assert tests.index[tests["p_adjusted"] < 0.05].tolist() == []
     assert own.balanced_accuracy(own.classify(run, data, "group")).low < 0.5

@@ -127,6 +127,13 @@ def test_a_missing_condition_does_not_move_the_difference_between_groups(seed):
     assert found == pytest.approx(own_level[:4].mean() - own_level[4:].mean())
 
 
+def test_kinds_of_people_that_match_the_groups_are_as_likely_as_a_count_says():
+    index = pd.MultiIndex.from_product([range(6), ["all"]])
+    values = pd.DataFrame({"m": [0, 0.01, 0.02, 0.98, 0.99, 1], "same": [0, 0, 0, 1, 1, 1]}, index)
+    tests = differences(values, dict(enumerate("GGGHHH")), bimodal=["m"])
+    assert tests["p"].tolist() == pytest.approx([2 / 20, 2 / 20])  # of the ways to choose three
+
+
 @pytest.mark.parametrize("with_group", [True, False])
 def test_a_condition_between_people_is_compared(tmp_path, with_group):
     table = experiment(0, effect=True)

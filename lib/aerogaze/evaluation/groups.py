@@ -1,13 +1,13 @@
 """Differences between groups of people, and between conditions within them."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 from statsmodels.stats.multitest import multipletests
 
 FEWEST_IN_A_GROUP = 3
@@ -67,7 +67,9 @@ def _person_means(values: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(levelled, values.index, values.columns).groupby(level=0).mean()
 
 
-def differences(values: pd.DataFrame, groups: Mapping[str, str] = {}) -> pd.DataFrame:
+def differences(
+    values: pd.DataFrame, groups: Mapping[str, str] = {}, bimodal: Collection[str] = ()
+) -> pd.DataFrame:
     """Test every contrast of every measure.
 
     Parameters
@@ -76,6 +78,9 @@ def differences(values: pd.DataFrame, groups: Mapping[str, str] = {}) -> pd.Data
         Indexed by person and condition, with a column for each measure.
     groups
         Each person's group.
+    bimodal
+        Measures that may sort people into kinds. A t test makes too much of kinds that happen to
+        match the groups, so its p is kept above the chance of such a match.
 
     Returns
     -------
@@ -83,12 +88,13 @@ def differences(values: pd.DataFrame, groups: Mapping[str, str] = {}) -> pd.Data
         A row for each `measure` and `contrast`. Conditions are compared by paired t tests, and
         groups by Welch's. `value` is the first side less the second, and `effect_size` Hedges' g.
     """
-    tests = [t_tests(sides).assign(contrast=n) for n, sides in contrasts(values, groups).items()]
+    each = contrasts(values, groups)
+    tests = [t_tests(each[name], bimodal).assign(contrast=name) for name in each]
     tests = [table for table in tests if len(table)]
     return pd.concat(tests, ignore_index=True)[COLUMNS] if tests else pd.DataFrame(columns=COLUMNS)
 
 
-def t_tests(contrast: Contrast) -> pd.DataFrame:
+def t_tests(contrast: Contrast, bimodal: Collection[str] = ()) -> pd.DataFrame:
     """A row for each measure that enough people have, and that is not the same in all of them."""
     first, second = contrast.first, contrast.second
     enough = (first.count() >= FEWEST_IN_A_GROUP) & (second.count() >= FEWEST_IN_A_GROUP)
@@ -110,12 +116,16 @@ def t_tests(contrast: Contrast) -> pd.DataFrame:
         low, high = result.confidence_interval()
     value = first.mean() - second.mean()
     varies = spread > 1e-9
+    p = pd.Series(result.pvalue, first.columns)
+    if contrast.design == "between":
+        perfect_match = 2 / special.comb(people, first.count())
+        p = p.mask(p.index.isin(bimodal) | ~varies, np.maximum(p, perfect_match))
     columns = {
         "measure": first.columns,
         "value": value,
         "low": value.mask(varies, low),
         "high": value.mask(varies, high),
-        "p": result.pvalue,
+        "p": p,
         "effect_size": value / spread.where(varies) * (1 - 3 / (4 * pooled_df - 1)),
         "people": people,
         "design": contrast.design,

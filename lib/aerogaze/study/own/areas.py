@@ -12,9 +12,23 @@ from aerogaze.study.own import timeline
 from aerogaze.study.own.accounting import OF_EXCLUDED
 from aerogaze.study.own.measured import Measured
 from aerogaze.study.own.settings import suggest
+from aerogaze.study.own.sheets import Sheet
 
 
-def place_areas(
+def apply_areas(
+    data: Measured, fixations: pd.DataFrame, sheet: Sheet, recordings: pd.DataFrame
+) -> int:
+    """Set the `area` of the fixations and their events. Returns how many rows of the sheet hold."""
+    if fixations.empty:
+        raise InputError("The recordings have no fixations to place in these areas.")
+    rows = _placed(data, sheet.rows, sheet.log, recordings)
+    fixations["area"] = areas = _located(data, fixations, rows)
+    data.events.loc[data.events["kind"] == "fixation", "area"] = areas
+    data.notes["the sheet of areas"] = sheet.log.sentences()
+    return rows["line"].nunique()
+
+
+def _placed(
     data: Measured, rows: pd.DataFrame, log: ReadLog, recordings: pd.DataFrame
 ) -> pd.DataFrame:
     """The sheet's rows, once for each recording that they hold in, and on its clock."""
@@ -51,8 +65,8 @@ def place_areas(
     return rows.assign(offset=rows["offset"].fillna(rows["next"]))
 
 
-def locate_fixations(data: Measured, fixations: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
-    """Each fixation's area at its onset, among the rows of `place_areas` and the study's [areas].
+def _located(data: Measured, fixations: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
+    """Each fixation's area at its onset, among the `_placed` rows and the study's [areas].
 
     Of an area's rows, those that say most about where they hold replace the others. Where areas
     overlap the smallest wins.

@@ -142,7 +142,8 @@ def comparisons(
     _require_names(data)
     values = by_phase(data, in_a_phase(people).set_index(KEYS))
     values = values.drop(columns=["group", "dwells", "seconds"], errors="ignore")
-    measured = differences(values, compared_groups(data))
+    occupancies = values.filter(regex="^occupancy_").columns
+    measured = differences(values, compared_groups(data), bimodal=occupancies)
     found = {kind: in_a_phase(table) for kind, table in observations(data).items()}
     measured["confounded"] = confounds.explained_by_timing(data, measured, found, summarise)
     tables = [measured, more]

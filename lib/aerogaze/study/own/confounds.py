@@ -1,6 +1,7 @@
 """What else could explain a difference: the recording, the trials' lengths, or the time."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ ALPHA = 0.05
 SUSPECT_ALPHA, STRICT_ALPHA = 0.1, 0.005
 LEAST_EXPLAINED = 0.25  # of a difference, for a confound's effect to matter
 LONGEST_SACCADE_S = 0.1  # a gap that outlasts the usual one by more is tracking loss
-TIME = "time in the session"
+TIME, LENGTH = "time in the session", "trial length"
 EVENTS = "(fixation|saccade|blink)_"
 TIMING = f"{EVENTS}|mean_dwell|occupancy_|p_"
 # Recording can move these a little: by this share of their size, or by twice the loss.
@@ -65,7 +66,7 @@ def recording_differences(data: Measured) -> pd.DataFrame:
     values = pd.DataFrame(facts, trials.index, dtype=float).join(trials[KEYS]).groupby(KEYS).mean()
     rows = []
     for name, sides in contrasts(by_phase(data, values), compared_groups(data)).items():
-        gaps = (sides.first.mean() - sides.second.mean()).abs()
+        gaps = _gaps(sides)
         for cause, limit in LIMITS.items():
             if gaps[cause] > limit.most:
                 rows.append((name, sides.design, cause, gaps[cause]))
@@ -112,27 +113,29 @@ def explained_by_timing(
         return by_phase(data, summarise(tables, keys)).reindex(columns=measures)
 
     trials, values = in_a_phase(data.trials), measured(found)
-    lengths = by_phase(data, trials.groupby(KEYS)[["seconds"]].mean())
-    length_of = contrasts(lengths.apply(np.log), groups)
     plain = contrasts(values, groups)
     detrended = contrasts(values - _drift(data, found, measured).reindex(values.index))
-    matched: dict[tuple, dict[str, Contrast]] = {}
+
+    @cache
+    def length_matched(phases: tuple[str, ...]) -> dict[str, Contrast]:
+        ends = matched_ends(data, trials[trials["phase"].isin(phases)])
+        kept = {kind: rows[rows["onset"] < rows["trial"].map(ends)] for kind, rows in found.items()}
+        return contrasts(measured(kept).reindex(values.index), groups)
+
+    lengths = by_phase(data, trials.groupby(KEYS)[["seconds"]].mean().apply(np.log))
+    length_of = contrasts(lengths, groups)
     for name in candidates["contrast"].unique():
         rows = candidates[candidates["contrast"] == name]
-        controls = {}
-        if name in detrended:
-            controls[TIME] = detrended[name]
-        longer = length_of[name].first["seconds"].mean() - length_of[name].second["seconds"].mean()
-        if abs(longer) > np.log(UNEQUAL_LENGTHS):
-            phases = plain[name].conditions
-            if phases not in matched:
-                ends = matched_ends(data, trials[trials["phase"].isin(phases)])
-                kept = {k: t[t["onset"] < t["trial"].map(ends)] for k, t in found.items()}
-                matched[phases] = contrasts(measured(kept).reindex(values.index), groups)
-            controls["trial length"] = matched[phases][name]
-        for cause, controlled in controls.items():
-            causes[rows.index[_fails(rows, plain[name], controlled, cause)]] = cause
+        if name in detrended:  # which groups are not
+            causes[rows.index[_fails(rows, plain[name], detrended[name], TIME)]] = TIME
+        if _gaps(length_of[name])["seconds"] > np.log(UNEQUAL_LENGTHS):
+            matched = length_matched(plain[name].conditions)[name]
+            causes[rows.index[_fails(rows, plain[name], matched, LENGTH)]] = LENGTH
     return causes
+
+
+def _gaps(sides: Contrast) -> pd.Series:
+    return (sides.first.mean() - sides.second.mean()).abs()
 
 
 def _fails(tests: pd.DataFrame, plain: Contrast, controlled: Contrast, cause: str) -> np.ndarray:
@@ -141,9 +144,8 @@ def _fails(tests: pd.DataFrame, plain: Contrast, controlled: Contrast, cause: st
     def share_and_p(contrast: Contrast) -> tuple[np.ndarray, np.ndarray]:
         """How much of each difference is in this contrast, and its p value there."""
         found = t_tests(contrast).set_index("measure").reindex(tests["measure"])
-        return found["value"].to_numpy(float) / tests["value"].to_numpy(), found["p"].to_numpy(
-            float
-        )
+        share = found["value"].to_numpy(float) / tests["value"].to_numpy()
+        return share, found["p"].to_numpy(float)
 
     first, second = plain.first - controlled.first, plain.second - controlled.second
     removed, p_removed = share_and_p(plain._replace(first=first, second=second))

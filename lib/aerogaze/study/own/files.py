@@ -248,7 +248,9 @@ def _windows(
 
 def _describe(table: Fixations, name: str, found: MeasuredFile) -> None:
     onset, offset = table.looks["onset"].to_numpy(), table.looks["offset"].to_numpy()
-    gaps, seconds = onset[1:] - offset[:-1], offset.max() - onset[0]
+    gaps = onset[1:] - offset[:-1]
+    ends = max(offset.max(), onset[0] + 0.001)  # so that every recording has a trial
+    seconds = ends - onset[0]
     found.add(
         name,
         table,
@@ -260,7 +262,7 @@ def _describe(table: Fixations, name: str, found: MeasuredFile) -> None:
         doubts="",
         # A table may keep the tracker's clock, whose zero is long before the recording.
         begins=onset[0] if onset[0] > LONGEST_HOLE_S else min(onset[0], 0.0),
-        ends=offset.max(),
+        ends=ends,
     )
 
 

@@ -13,7 +13,7 @@ from aerogaze.recordings.names import one_spelling
 from aerogaze.recordings.reading import files_behind
 from aerogaze.study import perception
 from aerogaze.study.own import accounting, groups, placing, timeline, trials
-from aerogaze.study.own.areas import locate_fixations, place_areas
+from aerogaze.study.own.areas import apply_areas
 from aerogaze.study.own.files import MeasuredFile, measure_file
 from aerogaze.study.own.measured import Measured
 from aerogaze.study.own.people import name_people
@@ -86,13 +86,8 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
     if len(looks):
         looks["trial"] = trials.trial_at(data.trials, looks["recording"], looks["onset"])
     if "areas" in sheets:
-        rows, log = sheets["areas"]
         with naming(study.sheets["areas"]):
-            placed = place_areas(data, rows, log, everything)
-            looks["area"] = locate_fixations(data, looks, placed)
-        used["areas"] = placed["line"].nunique()
-        data.notes["the sheet of areas"] = log.sentences()
-        data.events.loc[data.events["kind"] == "fixation", "area"] = looks["area"].to_numpy()
+            used["areas"] = apply_areas(data, looks, sheets["areas"], everything)
     data.accounting = accounting.count_fates(data, files, sheets, used)
     data.absent = accounting.absent_people(data, files, [*everything["person"], *data.absent])
     if len(looks):

@@ -31,7 +31,7 @@ body {{ font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 60rem; mar
 img {{ max-width: 100%; height: auto }} .anchor-link {{ display: none }}
 table {{ display: block; overflow-x: auto; border-collapse: collapse; font-size: 14px }}
 th, td {{ padding: .2rem .6rem; border-bottom: 1px solid #ddd; text-align: left }}
-td {{ max-width: 12rem }}
+td {{ max-width: 26rem }}
 </style>
 <h1>{title}</h1>
 {body}

@@ -83,7 +83,8 @@ def compared_groups(data: Measured) -> dict[str, str]:
 def _lengths(trials: pd.DataFrame) -> list[pd.Series]:
     """The trials' lengths in each group and phase, without phases that are only a moment long."""
     cells = [own for _, own in in_a_phase(trials).groupby(["group", "phase"])["seconds"]]
-    return [own for own in cells if own.median() >= SHORTEST_TRIAL_S] or cells
+    lasting = [own for own in cells if own.median() >= SHORTEST_TRIAL_S]
+    return lasting or cells or [trials["seconds"]]
 
 
 def fitting_seconds(trials: pd.DataFrame, longest: float) -> float:
@@ -95,7 +96,7 @@ def matched_ends(data: Measured, trials: pd.DataFrame) -> pd.Series:
     """Where to end each of these trials, so that every group and phase has the same lengths."""
     cells = _lengths(trials)
     means = [own.mean() for own in cells]
-    if not cells or max(means) < UNEQUAL_LENGTHS * min(means):
+    if max(means) < UNEQUAL_LENGTHS * min(means):
         return trials["offset"]
     lengths = trials.groupby(["group", "phase"])["seconds"]
     rank = (lengths.rank() - 0.5) / lengths.transform("size")
