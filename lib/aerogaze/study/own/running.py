@@ -4,6 +4,7 @@ from html import escape
 from pathlib import Path
 
 from nbconvert import HTMLExporter
+from nbconvert.preprocessors import TagRemovePreprocessor
 from papermill.exceptions import PapermillExecutionError
 
 from aerogaze.paths import cache_folder, project_root
@@ -30,8 +31,9 @@ body {{ font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 60rem; mar
 img {{ max-width: 100%; height: auto }} .anchor-link {{ display: none }}
 table {{ display: block; overflow-x: auto; border-collapse: collapse; font-size: 14px }}
 th, td {{ padding: .2rem .6rem; border-bottom: 1px solid #ddd; text-align: left }}
-td {{ max-width: 12rem }}
+td {{ max-width: 26rem }}
 </style>
+<h1>{title}</h1>
 {body}
 </html>
 """
@@ -72,6 +74,7 @@ def _page(notebook: Path, title: str) -> str:
         exclude_output_prompt=True,
         exclude_input_prompt=True,
     )
+    exporter.register_preprocessor(TagRemovePreprocessor(remove_cell_tags={"instructions"}), True)
     return PAGE.format(title=escape(title), body=exporter.from_filename(str(notebook))[0])
 
 
