@@ -77,10 +77,14 @@ def _on_this_machine(jobs: Jobs) -> Iterator[tuple[str, Any]]:
 
 def _submit(number: int, job: Callable[[], Any]) -> Future:
     try:
-        return _workers[number].submit(job)
+        future = _workers[number].submit(job)
     except BrokenExecutor:  # it was killed while it had no job
         del _workers[number]
-        return _workers[number].submit(job)
+        future = _workers[number].submit(job)
+    # A pool that is stopped before it has passed a job on ends in a traceback of its own.
+    while not (future.running() or future.done()):
+        time.sleep(0.001)
+    return future
 
 
 def _new_worker() -> ProcessPoolExecutor:
