@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from traces import SCREEN, in_degrees, lose
 
 from aerogaze.gaze import clean, detect_events, quality, window_features
-from aerogaze.recordings import Recording
+from aerogaze.recordings import InputError, Recording
 
 TIME = np.arange(400) / 100
 
@@ -102,3 +102,10 @@ def test_unusable_clocks_are_refused():
         clean(in_degrees(np.append(TIME, TIME + 12 * 3600), 0.0))
     with pytest.raises(ValueError, match="starts again"):
         clean(in_degrees(np.append(TIME, TIME), 0.0))
+
+
+@pytest.mark.parametrize("rate", [30, 60, 2000])
+def test_times_in_milliseconds_are_refused(rate):
+    samples = pd.DataFrame({"time": 1000 * np.arange(300) / rate, "x": 0.0, "y": 0.0})
+    with pytest.raises(InputError, match="divide milliseconds by 1000"):
+        clean(Recording(samples, gaze_unit="deg", origin="centre-down"))

@@ -126,3 +126,12 @@ def test_a_cut_shares_out_time_and_makes_no_transition_or_return():
     ]
     for table in (dwells.transition_matrix, dwells.behavior_database):
         pd.testing.assert_frame_equal(table(cut), table(whole))
+
+
+@pytest.mark.parametrize("column", ["person", "trial"])
+def test_people_or_trials_that_share_a_table_are_not_mixed(column):
+    onset = np.tile(0.3 * np.arange(10), 2)
+    table = pd.DataFrame({column: np.repeat([1, 2], 10), "area": np.repeat(["PFD", "ND"], 10)})
+    found = dwells.find_dwells(table.assign(onset=onset, offset=onset + 0.28, duration=0.28))
+    assert found[["recording", "area"]].to_numpy().tolist() == [["1", "PFD"], ["2", "ND"]]
+    assert found["duration"].tolist() == pytest.approx([2.8, 2.8])

@@ -8,6 +8,7 @@ from numba import njit
 from aerogaze.recordings import InputError, Recording
 
 RATE_FROM_S = 10.0
+LONGEST_STEP_S = 0.25  # less than the step in milliseconds of the fastest tracker
 RATE_SLACK = 0.005  # a limit of three samples at 60 Hz is still three at 60.06 Hz
 MOST_SAMPLES_PER_ROW, MOST_ADDED_SAMPLES = 10, 1_000_000
 
@@ -37,6 +38,11 @@ def even_clock(recording: Recording) -> Clock:
     if time.size < 2:
         raise InputError("A recording needs samples at two or more different times.")
     step = sampling_step(time)
+    if step > LONGEST_STEP_S:
+        raise InputError(
+            f"Its samples are {step:.3g} s apart, which is too slow for an eye tracker. Give "
+            "`time` in seconds: divide milliseconds by 1000."
+        )
     size = round((time[-1] - time[0]) / step) + 1
     if size > MOST_SAMPLES_PER_ROW * time.size + MOST_ADDED_SAMPLES:
         leap = np.diff(time).argmax()

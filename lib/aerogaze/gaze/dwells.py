@@ -17,13 +17,26 @@ LONGEST_HOLE_S = 2.0
 
 
 def find_dwells(events: pd.DataFrame, shortest: float = SHORTEST_DWELL_S) -> pd.DataFrame:
-    """Join fixations on one area, drop runs under `shortest` seconds, and merge the repeats left.
+    """Merge consecutive fixations on one area of interest into dwells.
 
-    `events` needs `area`, `onset`, `offset` and `duration`; with a `kind`, only fixations count.
-    A dwell's duration is the sum of its fixations'. Other columns are dropped. Rows may come in any
-    order, and a blank area is `OUTSIDE`.
+    Parameters
+    ----------
+    events
+        A row for each fixation, in any order, with ``area``, and ``onset``, ``offset`` and
+        ``duration`` in seconds. With a ``kind``, only fixations count. A blank area is `OUTSIDE`.
+        Any of ``person``, ``recording`` and ``trial`` tell recordings apart.
+    shortest
+        Shorter dwells are dropped, in seconds, and the repeats that this leaves are merged.
+        Gao et al. (2023) use 0.2.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each dwell, with ``area``, ``onset``, ``offset`` and ``duration``, which is the
+        sum of its fixations'. Where there are several recordings, ``recording`` names them.
     """
     fixations = events[events["kind"] == "fixation"] if "kind" in events else events
+    fixations = _with_recordings(fixations)
     names = [pd.factorize(fixations["recording"])[0]] if "recording" in fixations else []
     fixations = fixations.iloc[np.lexsort([fixations["onset"].to_numpy(), *names])]
     area = fixations["area"]
@@ -31,6 +44,15 @@ def find_dwells(events: pd.DataFrame, shortest: float = SHORTEST_DWELL_S) -> pd.
         fixations = fixations.assign(area=area.astype(object).mask(blank, OUTSIDE))
     runs = _merge_repeats(fixations)
     return _merge_repeats(runs[runs["duration"].round(6) >= shortest])
+
+
+def _with_recordings(fixations: pd.DataFrame) -> pd.DataFrame:
+    """With a `recording` such as "P1/3", if it takes the person or the trial to tell them apart."""
+    whose = fixations.filter(["person", "recording", "trial"])
+    named = fixations["recording"].nunique(dropna=False) if "recording" in fixations else 1
+    if whose.columns.difference(["recording"]).empty or len(whose.drop_duplicates()) <= named:
+        return fixations
+    return fixations.assign(recording=["/".join(map(str, row)) for row in whose.to_numpy()])
 
 
 def _merge_repeats(looks: pd.DataFrame) -> pd.DataFrame:
