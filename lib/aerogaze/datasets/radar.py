@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
+from aerogaze.compiled import kernel
 from aerogaze.datasets.eye import TRAITS, Eye, Trait, record, renewal_times, skewed, wander
 from aerogaze.recordings import Recording, Screen
 
@@ -175,7 +175,7 @@ def _looks(aircraft: pd.DataFrame, traits: pd.DataFrame, rng: np.random.Generato
     return pd.DataFrame({"onset": onsets, "x": path.real, "y": path.imag})
 
 
-@njit(cache=True)
+@kernel
 def _hop(
     targets: np.ndarray, second: np.ndarray, lengths: np.ndarray, errors: np.ndarray, same: float
 ) -> np.ndarray:

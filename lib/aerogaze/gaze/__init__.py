@@ -2,6 +2,7 @@
 
 from aerogaze.gaze.areas import OUTSIDE, Area, assign_areas, parse_areas, read_areas
 from aerogaze.gaze.cleaning import LOOK_AHEAD_S, clean
+from aerogaze.gaze.data_quality import doubts, quality
 from aerogaze.gaze.dwells import (
     behavior_database,
     cut_dwells,
@@ -22,7 +23,6 @@ from aerogaze.gaze.features import (
 )
 from aerogaze.gaze.measuring import Measurement, measure
 from aerogaze.gaze.sequences import Sequences, label_windows, make_sequences, relative_features
-from aerogaze.gaze.trust import doubts, quality
 
 __all__ = [
     "DEFINITIONS",

@@ -1,26 +1,23 @@
-"""Which losses are blinks, and how far on each side the lid distorts gaze and pupil."""
+"""Which losses are blinks, and how far on each side the lid distorts gaze and pupil.
+
+Positions in time are sample numbers, `interval` seconds apart. Gaze is x + iy, in degrees.
+"""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
-from aerogaze.gaze.clock import ticks, ticks_within
-from aerogaze.gaze.eyes import LONGEST_FILL_S, SHORTEST_LOSS_S, Track
+from aerogaze.compiled import kernel
+from aerogaze.gaze.clock import samples_lasting, samples_within
+from aerogaze.gaze.eyes import Track
 from aerogaze.gaze.runs import find_runs, run_sums
+from aerogaze.gaze.thresholds import Cleaning
 
 STATUSES = ("tracked", "filled", "blink", "edge", "lost")
 TRACKED, FILLED, BLINK, EDGE, LOST = range(5)
 STATUS = pd.CategoricalDtype(list(STATUSES))
-
-LONGEST_BLINK_S, LONGEST_CLOSURE_S = 0.5, 4.0
-ISLAND_S = 0.04  # a shorter valid run between two losses is part of the loss
-EDGE_S, CLOSING_S, OPENING_S = 0.05, 0.2, 0.5  # the shortest edge, and the longest two
-COVERED, LIFTED, OPEN = 0.86, 0.9, 0.96  # shares of the pupil's size a moment before or after
-HALF_BLINK_S = 0.4
-SWEEP_DEG_S, DRAG_DEG = 10.0, 1.0  # the lid drags gaze up or down at least this fast and far
-SHORTEST_DRAG_S = 0.06  # no lid comes down and lifts again sooner
+BEFORE, AFTER = -1, 1  # directions in time
 
 
 def status_codes(samples: pd.DataFrame) -> np.ndarray:
@@ -29,177 +26,234 @@ def status_codes(samples: pd.DataFrame) -> np.ndarray:
     return (status if status.dtype is STATUS else pd.Categorical(status, STATUSES)).codes
 
 
-def classify(track: Track, marked: np.ndarray | None, step: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each tick's status, and the pupil without what the lid did to it.
+def classify(
+    track: Track, marked: np.ndarray | None, interval: float, limits: Cleaning
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each sample's status, and the pupil without what the lid did to it.
 
     `marked` flags the vendor's blinks, and is None for a file that has no such marks.
     """
-    gaze, pupil = track.gaze, np.where(track.seen, track.pupil, np.nan)
-    covered, half_blink = _dips(gaze, pupil, track.seen, step)
-    known = half_blink if marked is None else half_blink | marked
-    starts, stops, flicker = _losses(~track.seen | known, step)
+    pupil = np.where(track.seen, track.pupil, np.nan)
+    covered, known_blink = _pupil_dips(track.gaze, pupil, track.seen, interval, limits)
+    has_marks = marked is not None
+    if has_marks:
+        known_blink |= marked
+    losses = _losses(~track.seen | known_blink, interval, limits)
     status = np.where(track.measured, np.int8(TRACKED), np.int8(FILLED))
-    _judge(status, starts, stops, flicker, known, marked is None, track.logged, gaze, pupil, step)
+    track = track._replace(pupil=pupil)
+    _label_losses(status, *losses, track, known_blink, has_marks, interval, limits)
     pupil[covered | (status > FILLED)] = np.nan
     status[(status <= FILLED) & np.isnan(track.gaze)] = LOST
     return status, pupil
 
 
-def _losses(lost: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Gaps joined across short islands, and which are only one of many: a tracker's flicker."""
+def _losses(
+    lost: np.ndarray, interval: float, limits: Cleaning
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The start and stop of each loss, and whether it is flicker: one of many brief gaps."""
     starts, stops = find_runs(lost)
-    lengths, number = stops - starts, np.arange(starts.size)
-    close = np.searchsorted(starts, stops + ticks(0.1, step))
-    close -= np.searchsorted(stops, starts - ticks(0.2, step))
-    lately = number - np.searchsorted(stops, starts - ticks(2.0, step))
-    flicker = (lengths <= ticks_within(LONGEST_FILL_S, step)) & ((close > 2) | (lately > 3))
+    lengths = stops - starts
+    number = np.arange(starts.size)
 
-    island = starts[1:] - stops[:-1]
-    joined = (island < ticks(ISLAND_S, step)) & (island <= lengths[:-1] + lengths[1:])
-    joined &= ~(flicker[:-1] & flicker[1:]) | (4 * island < np.minimum(lengths[:-1], lengths[1:]))
-    first, last = (np.delete(number, np.flatnonzero(joined) + side) for side in (1, 0))
+    nearby = np.searchsorted(starts, stops + samples_lasting(0.1, interval))
+    nearby -= np.searchsorted(stops, starts - samples_lasting(0.2, interval))
+    recent = number - np.searchsorted(stops, starts - samples_lasting(2.0, interval))
+    is_brief = lengths <= samples_within(limits.longest_fill, interval)
+    flicker = is_brief & ((nearby > 2) | (recent > 3))
+
+    # Two gaps are one loss if the valid run between them is short.
+    between = starts[1:] - stops[:-1]
+    joined = between < samples_lasting(limits.shortest_valid, interval)
+    joined &= between <= lengths[:-1] + lengths[1:]
+    joined &= ~(flicker[:-1] & flicker[1:]) | (4 * between < np.minimum(lengths[:-1], lengths[1:]))
+    first = np.delete(number, np.flatnonzero(joined) + 1)
+    last = np.delete(number, np.flatnonzero(joined))
     return starts[first], stops[last], run_sums(~flicker, first, last + 1) == 0
 
 
-@njit(cache=True)
-def _judge(
+@kernel
+def _label_losses(
     status: np.ndarray,
     starts: np.ndarray,
     stops: np.ndarray,
     flicker: np.ndarray,
-    known: np.ndarray,
-    unmarked: bool,
-    logged: np.ndarray,
-    gaze: np.ndarray,
-    pupil: np.ndarray,
-    step: float,
+    track: Track,
+    known_blink: np.ndarray,
+    has_marks: bool,
+    interval: float,
+    limits: Cleaning,
 ) -> None:
     """Write each loss and its edges into `status`.
 
-    A closure is judged as it begins, so that nothing waits for its end. If it outlasts
-    LONGEST_CLOSURE_S or the lid is not seen to open, `lost` follows it in place of `edge`.
+    A closure is labelled as it begins, so that nothing waits for its end. If it lasts too long or
+    the lid is not seen to open, `lost` follows it in place of `edge`.
     """
-    blink, longest_fill = ticks_within(LONGEST_BLINK_S, step), ticks_within(LONGEST_FILL_S, step)
-    for start, stop, flickers in zip(starts, stops, flicker):  # noqa: B905 (numba has no strict)
-        enclosed = start > 0 and stop < status.size
-        brief = stop - start < ticks(SHORTEST_LOSS_S, step)
-        if brief:
-            drag_start, drag_stop = _drag_around(gaze, start, stop, step)
-            if drag_stop - drag_start < ticks(SHORTEST_DRAG_S, step):
-                status[start:stop] = FILLED if enclosed else LOST
+    longest_blink = samples_within(limits.longest_blink, interval)
+    for loss in range(starts.size):
+        start, stop = starts[loss], stops[loss]
+        is_enclosed = start > 0 and stop < status.size
+
+        # 1. A brief loss is filled, unless the lid dragged gaze into it and back.
+        is_brief = stop - start < samples_lasting(limits.shortest_loss, interval)
+        if is_brief:
+            drag_start, drag_stop = _drag_around(track.gaze, start, stop, interval, limits)
+            if drag_stop - drag_start < samples_lasting(limits.shortest_drag, interval):
+                status[start:stop] = FILLED if is_enclosed else LOST
                 continue
             start, stop = drag_start, drag_stop
         length = stop - start
-        sure = brief or known[start : min(stop, start + blink)].any()
-        closing = _is_covered(pupil, start - 1, -1, step)
-        assumed = unmarked and not flickers and enclosed and length <= blink
-        assumed = assumed and 2 * logged[start:stop].sum() > length
-        shut = start > 0 and (sure or closing or assumed)
-        dropout = length <= longest_fill and status[start:stop].min() > TRACKED
-        if dropout and not shut and (flickers or not unmarked):
+
+        # 2. The evidence that the lid came down.
+        is_certain = is_brief or known_blink[start : min(stop, start + longest_blink)].any()
+        pupil_shrinks = _is_covered(track.pupil, start - 1, BEFORE, interval, limits)
+        has_rows = 2 * track.logged[start:stop].sum() > length
+        may_be_blink = is_enclosed and has_rows and length <= longest_blink
+        is_assumed = may_be_blink and not (has_marks or flicker[loss])
+        lid_closes = start > 0 and (is_certain or pupil_shrinks or is_assumed)
+
+        # 3. A short dropout that is evidently no blink stays filled.
+        is_short = length <= samples_within(limits.longest_fill, interval)
+        is_dropout = is_short and status[start:stop].min() > TRACKED
+        if is_dropout and not lid_closes and (flicker[loss] or has_marks):
             continue
-        end = min(stop, start + blink) if shut else start
-        last = min(stop, start + ticks_within(LONGEST_CLOSURE_S, step))
-        while shut and end < last and (closing or (known[end] and logged[end])):
-            end += 1
-        status[start:end], status[end:stop] = BLINK, LOST
-        opens = end == stop and (sure or assumed or _is_covered(pupil, stop, 1, step))
-        most = CLOSING_S if closing else CLOSING_S / 2
-        before = _edge(gaze.imag, pupil, start - 1, -1, most, step)
-        after = _edge(gaze.imag, pupil, stop, 1, OPENING_S, step)
-        for side, of_blink in (
-            (status[max(start - before, 0) : start], shut),
-            (status[stop : stop + after], opens),
-        ):
-            side[side <= FILLED] = EDGE if of_blink else LOST
+
+        # 4. A closure outlasts a usual blink only while there is evidence of it.
+        closure_stop = start
+        if lid_closes:
+            closure_stop = min(stop, start + longest_blink)
+            latest = min(stop, start + samples_within(limits.longest_closure, interval))
+            while closure_stop < latest:
+                is_marked = known_blink[closure_stop] and track.logged[closure_stop]
+                if not (pupil_shrinks or is_marked):
+                    break
+                closure_stop += 1
+        status[start:closure_stop] = BLINK
+        status[closure_stop:stop] = LOST
+
+        # 5. The distorted samples on each side.
+        pupil_grows = _is_covered(track.pupil, stop, AFTER, interval, limits)
+        lid_opens = closure_stop == stop and (is_certain or is_assumed or pupil_grows)
+        closing = limits.longest_closing if pupil_shrinks else limits.longest_closing / 2
+        before = _edge_length(track, start - 1, BEFORE, closing, interval, limits)
+        after = _edge_length(track, stop, AFTER, limits.longest_opening, interval, limits)
+        _label_edge(status[max(start - before, 0) : start], lid_closes)
+        _label_edge(status[stop : stop + after], lid_opens)
 
 
-@njit(cache=True)
-def _at(values: np.ndarray, tick: int) -> Any:
-    return values[tick] if 0 <= tick < values.size else np.nan
+@kernel
+def _label_edge(status: np.ndarray, is_of_blink: bool) -> None:
+    for sample in range(status.size):
+        if status[sample] <= FILLED:
+            status[sample] = EDGE if is_of_blink else LOST
 
 
-@njit(cache=True)
-def _is_covered(pupil: np.ndarray, beside: int, away: int, step: float) -> bool:
-    """Whether the pupil is much smaller beside a loss than a little further `away` (1 or -1)."""
+@kernel
+def _at(values: np.ndarray, sample: int) -> Any:
+    return values[sample] if 0 <= sample < values.size else np.nan
+
+
+@kernel
+def _is_covered(
+    pupil: np.ndarray, beside: int, direction: int, interval: float, limits: Cleaning
+) -> bool:
+    """Whether the pupil is much smaller beside a loss than a little further from it."""
     near = _at(pupil, beside)
-    for tick in range(1, ticks(EDGE_S / 2, step)):
-        near = np.fmin(near, _at(pupil, beside + away * tick))
-    smaller = 0
+    for distance in range(1, samples_lasting(limits.shortest_edge / 2, interval)):
+        near = np.fmin(near, _at(pupil, beside + direction * distance))
+    times_smaller = 0
     for seconds in (0.06, 0.12, 0.18, 0.24, 0.3):
-        smaller += near < COVERED * _at(pupil, beside + away * ticks(seconds, step))
-    return smaller >= 2
+        further = _at(pupil, beside + direction * samples_lasting(seconds, interval))
+        times_smaller += near < limits.pupil_covered * further
+    return times_smaller >= 2
 
 
-@njit(cache=True)
-def _is_dragged(gaze: np.ndarray, start: int, stop: int, degrees: float, step: float) -> bool:
+@kernel
+def _is_dragged(gaze: np.ndarray, start: int, stop: int, degrees: float, edge: int) -> bool:
     """Whether gaze goes up or down this far for the length of a run, and comes back."""
-    inside, away = gaze[start:stop].mean(), ticks(EDGE_S, step)
-    there, back = inside - _at(gaze, start - 1 - away), inside - _at(gaze, stop + away)
+    inside = gaze[start:stop].mean()
+    there = inside - _at(gaze, start - 1 - edge)
+    back = inside - _at(gaze, stop + edge)
     return there.imag * back.imag > max(degrees**2, there.real * back.real)
 
 
-@njit(cache=True)
-def _drag_around(gaze: np.ndarray, start: int, stop: int, step: float) -> tuple[int, int]:
-    """A brief loss, widened over the ticks in which gaze is dragged into it and back."""
-    if not _is_dragged(gaze, start, stop, 4 * DRAG_DEG, step):
+@kernel
+def _drag_around(
+    gaze: np.ndarray, start: int, stop: int, interval: float, limits: Cleaning
+) -> tuple[int, int]:
+    """A brief loss, widened over the samples in which gaze is dragged into it and back."""
+    edge = samples_lasting(limits.shortest_edge, interval)
+    if not _is_dragged(gaze, start, stop, 4 * limits.drag_size, edge):
         return start, stop
-    y, away = gaze.imag, ticks(EDGE_S, step)
-    before, after = y[start - 1 - away], y[stop + away]
-    while abs(y[start - 1] - before) > DRAG_DEG:
+    y = gaze.imag
+    before, after = y[start - 1 - edge], y[stop + edge]
+    while abs(y[start - 1] - before) > limits.drag_size:
         start -= 1
-    while abs(y[stop] - after) > DRAG_DEG:
+    while abs(y[stop] - after) > limits.drag_size:
         stop += 1
     return start, stop
 
 
-@njit(cache=True)
-def _edge(
-    y: np.ndarray, pupil: np.ndarray, beside: int, away: int, most: float, step: float
+@kernel
+def _edge_length(
+    track: Track, beside: int, direction: int, longest: float, interval: float, limits: Cleaning
 ) -> int:
-    """For how many ticks from `beside` the pupil is still growing or gaze is still being swept."""
-    slow, quick = away * ticks(0.1, step), away * ticks(0.03, step)
-    sweep = (SWEEP_DEG_S * quick * step) ** 2
-    for count in range(ticks(EDGE_S, step), ticks(most, step)):
-        tick = beside + away * count
-        growing = _at(pupil, tick) < OPEN * _at(pupil, tick + slow)
-        here = _at(y, tick)
-        nearer, further = here - _at(y, tick - quick), _at(y, tick + quick) - here
+    """For how many samples from `beside` the pupil is still growing or gaze is still dragged."""
+    y = track.gaze.imag
+    pupil_lag = direction * samples_lasting(0.1, interval)
+    gaze_lag = direction * samples_lasting(0.03, interval)
+    least_drag = (limits.drag_speed * gaze_lag * interval) ** 2
+    most = samples_lasting(longest, interval)
+    for length in range(samples_lasting(limits.shortest_edge, interval), most):
+        sample = beside + direction * length
+        open_size = limits.pupil_open * _at(track.pupil, sample + pupil_lag)
+        is_growing = _at(track.pupil, sample) < open_size
+        nearer = _at(y, sample) - _at(y, sample - gaze_lag)
+        further = _at(y, sample + gaze_lag) - _at(y, sample)
+        is_moving = least_drag < min(nearer * further, further**2)
         # The lid's drag dies away, while a saccade gathers speed.
-        swept = sweep < min(nearer * further, further**2) and abs(further) < 2 * abs(nearer)
-        if not (growing or swept):
-            return count
-    return ticks(most, step)
+        is_dragged = is_moving and abs(further) < 2 * abs(nearer)
+        if not (is_growing or is_dragged):
+            return length
+    return most
 
 
-@njit(cache=True)
-def _dips(
-    gaze: np.ndarray, pupil: np.ndarray, seen: np.ndarray, step: float
+@kernel
+def _pupil_dips(
+    gaze: np.ndarray, pupil: np.ndarray, seen: np.ndarray, interval: float, limits: Cleaning
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where the pupil shrinks faster than an iris can, and where that is a half-closed lid.
 
     A lid soon lifts again, and it drags gaze or hides the eye for a moment.
     """
-    covered, half_blink = np.zeros(pupil.size, np.bool_), np.zeros(pupil.size, np.bool_)
-    lag, longest = ticks(0.1, step), ticks(HALF_BLINK_S, step)
-    shortest, stop = ticks(SHORTEST_LOSS_S, step), 0
+    covered = np.zeros(pupil.size, np.bool_)
+    half_blink = np.zeros(pupil.size, np.bool_)
+    lag = samples_lasting(0.1, interval)
+    edge = samples_lasting(limits.shortest_edge, interval)
+    shortest = samples_lasting(limits.shortest_loss, interval)
+    longest = samples_lasting(limits.longest_half_blink, interval)
+    stop = 0
     for start in range(2 * lag, pupil.size):
-        size = pupil[start] / COVERED
+        size = pupil[start] / limits.pupil_covered
         if start < stop or not (size < pupil[start - lag] and size < pupil[start - 2 * lag]):
             continue
-        usual, stop = min(pupil[start - lag], pupil[start - 2 * lag]), start
-        while stop < min(start + longest, pupil.size) and not pupil[stop] > LIFTED * usual:
+        usual = min(pupil[start - lag], pupil[start - 2 * lag])
+        stop = start
+        latest = min(start + longest, pupil.size)
+        while stop < latest and not pupil[stop] > limits.pupil_lifted * usual:
             stop += 1
+
         hidden = stop - start - seen[start:stop].sum()
-        lifted = shortest <= stop - start < longest and hidden < shortest
-        deep = np.nanmean(pupil[start:stop]) < COVERED**2 * usual
-        if lifted and ((hidden and deep) or _is_dragged(gaze, start, stop, DRAG_DEG, step)):
+        has_lifted = shortest <= stop - start < longest and hidden < shortest
+        is_deep = np.nanmean(pupil[start:stop]) < limits.pupil_covered**2 * usual
+        is_lid = (hidden > 0 and is_deep) or _is_dragged(gaze, start, stop, limits.drag_size, edge)
+        if has_lifted and is_lid:
             half_blink[start:stop] = True
+
         first = start
-        while first > start - lag and pupil[first - 1] < OPEN * usual:
+        while first > start - lag and pupil[first - 1] < limits.pupil_open * usual:
             first -= 1
         last = stop
-        while last < min(stop + shortest, pupil.size) and pupil[last] < OPEN * usual:
+        while last < min(stop + shortest, pupil.size) and pupil[last] < limits.pupil_open * usual:
             last += 1
         covered[first:last] = True
     return covered, half_blink

@@ -4,54 +4,71 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.gaze.blinks import FILLED, LOST, STATUS, classify
-from aerogaze.gaze.clock import Clock, even_clock, ticks_within
+from aerogaze.gaze.clock import Clock, even_clock, samples_within
 from aerogaze.gaze.eyes import track_eyes
 from aerogaze.gaze.runs import find_runs, flag_runs, spread_runs
+from aerogaze.gaze.thresholds import Cleaning, with_keywords
 from aerogaze.recordings import Recording
-from aerogaze.recordings.frames import frame_of
 
-PUPIL_GAP_S = 0.7  # the longest blink and its edges, or the step of a slow pupil signal
 LOOK_AHEAD_S = 1.0  # no sample further ahead than this changes a cleaned sample or an event's end
 
 
-def clean(recording: Recording, clock: Clock | None = None) -> pd.DataFrame:
-    """Evenly spaced samples: `time` (s), `x` and `y` (degrees), `pupil`, and a `status`.
+def clean(recording: Recording, clock: Clock | None = None, **thresholds: float) -> pd.DataFrame:
+    """Remove outliers, find blinks and tracking loss, and resample to an even rate.
 
-    | status  | what it was                                      | gaze         | pupil        |
-    |---------|--------------------------------------------------|--------------|--------------|
-    | tracked | a good sample of either eye                      | kept         | kept         |
-    | filled  | an outlier, a held sample or a brief loss        | interpolated | interpolated |
-    | blink   | the lid was down                                 | NaN          | interpolated |
-    | edge    | the lid was moving: 50 ms or more on each side   | NaN          | interpolated |
-    | lost    | any other loss or missing rows, and their edges  | NaN          | NaN          |
+    Parameters
+    ----------
+    recording
+        One of those from `read`, or from a simulator.
+    clock
+        For part of a longer recording, the times to resample to.
+    **thresholds
+        Any of `gaze.thresholds.Cleaning`. The main ones are in seconds: ``shortest_loss=0.05``,
+        below which a gap is interpolated; ``longest_blink=0.5``, for a loss with no other sign of
+        the lid; and ``longest_closure=4``, for one with such a sign.
 
-    docs/features.md gives the rules. Part of a longer recording needs that one's `clock`.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each sample, with ``time`` (s), ``x`` and ``y`` (degrees right of and below the
+        centre), ``pupil`` and ``status``. Gaze is NaN unless the status is "tracked" or "filled"
+        (interpolated). The pupil is also interpolated over a "blink" and its "edge", and is NaN
+        where "lost". docs/features.md gives the rules.
+
+    Examples
+    --------
+    >>> from aerogaze.datasets.radar import simulate_radar
+    >>> samples = clean(simulate_radar(controller=0, minutes=1).recording, longest_blink=0.4)
+    >>> len(samples), list(samples.columns)
+    (6000, ['time', 'x', 'y', 'pupil', 'status'])
     """
+    limits = with_keywords(Cleaning, thresholds)
     clock = clock or even_clock(recording)
-    track, marked = track_eyes(recording, clock), None
+    track = track_eyes(recording, clock, limits)
+    marked = None
     if recording.blinks is not None:
-        marks = (np.reshape(recording.blinks, (-1, 2)) - clock.start) / clock.step
+        marks = (np.reshape(recording.blinks, (-1, 2)) - clock.start) / clock.interval
         onsets, offsets = np.rint(marks).astype(int).T
         marked = flag_runs(onsets, offsets, clock.size)
-    status, pupil = classify(track, marked, clock.step)
-    _bridge(pupil, ticks_within(PUPIL_GAP_S, clock.step))
+    status, pupil = classify(track, marked, clock.interval, limits)
+    _interpolate(pupil, samples_within(limits.longest_pupil_gap, clock.interval))
     pupil[status == LOST] = np.nan
     has_gaze = status <= FILLED
     columns = {
-        "time": clock.start + clock.step * np.arange(clock.size),
+        "time": clock.start + clock.interval * np.arange(clock.size),
         "x": np.where(has_gaze, track.gaze.real, np.nan),
         "y": np.where(has_gaze, track.gaze.imag, np.nan),
         "pupil": pupil,
         "status": pd.Categorical.from_codes(status, dtype=STATUS),
     }
-    return frame_of(columns)
+    return pd.DataFrame(columns, copy=False)
 
 
-def _bridge(values: np.ndarray, longest: int) -> None:
+def _interpolate(values: np.ndarray, longest: int) -> None:
     """Fill each short gap with a straight line."""
     starts, stops = find_runs(np.isnan(values))
     short = (stops - starts <= longest) & (starts > 0) & (stops < values.size)
     before, after = starts[short] - 1, stops[short]
-    tick, gap = spread_runs(before + 1, after)
+    sample, gap = spread_runs(before + 1, after)
     slope = (values[after] - values[before]) / (after - before)
-    values[tick] = values[before][gap] + slope[gap] * (tick - before[gap])
+    values[sample] = values[before][gap] + slope[gap] * (sample - before[gap])

@@ -55,11 +55,11 @@ def _with_recordings(fixations: pd.DataFrame) -> pd.DataFrame:
     return fixations.assign(recording=["/".join(map(str, row)) for row in whose.to_numpy()])
 
 
-def _merge_repeats(looks: pd.DataFrame) -> pd.DataFrame:
-    starts = (looks["area"] != looks["area"].shift()) | _follows_break(looks)
+def _merge_repeats(rows: pd.DataFrame) -> pd.DataFrame:
+    starts = (rows["area"] != rows["area"].shift()) | _follows_break(rows)
     how = {"recording": "first", "area": "first", "onset": "min", "offset": "max"}
-    how = {column: rule for column, rule in how.items() if column in looks} | {"duration": "sum"}
-    return looks.groupby(starts.cumsum().to_numpy()).agg(how).reset_index(drop=True)
+    how = {column: rule for column, rule in how.items() if column in rows} | {"duration": "sum"}
+    return rows.groupby(starts.cumsum().to_numpy()).agg(how).reset_index(drop=True)
 
 
 def cut_dwells(dwells: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from pandas.api.typing import SeriesGroupBy
 
 from aerogaze.gaze.areas import OUTSIDE
 from aerogaze.gaze.cleaning import LOOK_AHEAD_S
-from aerogaze.gaze.clock import sampling_step
+from aerogaze.gaze.clock import sampling_interval
 from aerogaze.gaze.runs import find_runs, run_sums, spread_runs
 from aerogaze.gaze.shapes import shapes
 from aerogaze.recordings import Screen
@@ -65,15 +65,15 @@ def window_features(
             f"Rename it, to 'my_{taken[0]}' for example."
         )
     time = samples["time"].to_numpy()
-    starts = window_starts(time, step := sampling_step(time), length, overlap)
-    return features_at(samples, events, screen, starts, step, length, extra)
+    starts = window_starts(time, interval := sampling_interval(time), length, overlap)
+    return features_at(samples, events, screen, starts, interval, length, extra)
 
 
 def window_starts(
-    time: np.ndarray, step: float, length: float = WINDOW_S, overlap: float = OVERLAP_S
+    time: np.ndarray, interval: float, length: float = WINDOW_S, overlap: float = OVERLAP_S
 ) -> np.ndarray:
     """When each whole window of these evenly spaced times begins."""
-    count = int((time.size * step - length) / (length - overlap) + 1 + 1e-6)
+    count = int((time.size * interval - length) / (length - overlap) + 1 + 1e-6)
     return time[0] + (length - overlap) * np.arange(max(count, 0))
 
 
@@ -82,17 +82,17 @@ def features_at(
     events: pd.DataFrame,
     screen: Screen,
     start: np.ndarray,
-    step: float | np.ndarray,
+    interval: float | np.ndarray,
     length: float = WINDOW_S,
     extra: Mapping[str, Feature] | None = None,
 ) -> pd.DataFrame:
-    """`window_features` of the windows that `start` so. Each may have its own sampling `step`."""
+    """`window_features` of the windows that `start` so. Each may have its own sampling `interval`."""
     time = samples["time"].to_numpy()
     windows = pd.DataFrame({"start": start, "end": start + length})
     first, stop = _rows_in(time, windows)
 
     def seconds(flags: pd.Series) -> pd.Series:
-        return pd.Series(run_sums(flags.to_numpy(), first, stop) * step)
+        return pd.Series(run_sums(flags.to_numpy(), first, stop) * interval)
 
     tracked = seconds(samples["status"].isin(["tracked", "filled"]))
     pupil = samples["pupil"]
@@ -119,7 +119,7 @@ def features_at(
     last_offset = np.append(-np.inf, events["offset"])[over]
     # Whether a closure was a blink or the start of a loss is known only when it ends.
     shut, opened = find_runs((samples["status"] == "blink").to_numpy())
-    last_closure = np.append(-np.inf, time[opened - 1])[np.searchsorted(shut, stop)] + step
+    last_closure = np.append(-np.inf, time[opened - 1])[np.searchsorted(shut, stop)] + interval
     windows["ready"] = np.max([windows["end"], last_offset, last_closure], axis=0) + LOOK_AHEAD_S
     windows["tracked"] = tracked / length
     windows = windows.join(table[list(FEATURES)].replace(np.inf, np.nan))

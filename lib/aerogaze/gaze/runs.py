@@ -1,7 +1,8 @@
 """Unbroken runs in a row of flags."""
 
 import numpy as np
-from numba import njit
+
+from aerogaze.compiled import kernel
 
 
 def find_runs(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,7 +23,7 @@ def spread_runs(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.n
     return np.arange(run.size) + (stops - np.cumsum(lengths))[run], run
 
 
-@njit(cache=True)
+@kernel
 def flag_runs(starts: np.ndarray, stops: np.ndarray, size: int) -> np.ndarray:
     """Flags that are True inside the runs, which may overlap or overhang."""
     flags = np.zeros(size, np.bool_)
@@ -38,7 +39,7 @@ def run_sums(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.nd
     return total[stops] - total[starts]
 
 
-@njit(cache=True)
+@kernel
 def run_means(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """The mean of the values in each run, which no value outside it can move by rounding."""
     means = np.empty(starts.size, values.dtype)

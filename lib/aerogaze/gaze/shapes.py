@@ -1,38 +1,43 @@
 """The shape of each small group of points, which are x + iy."""
 
 import numpy as np
-from numba import njit
 
+from aerogaze.compiled import kernel
 from aerogaze.gaze.eyes import squared
 
 
-@njit(cache=True)
+@kernel
 def shapes(points: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each group between two bounds: its hull's area, and the mean distance to a neighbour.
 
     >>> shapes(np.array([0, 4, 3j]), np.array([0, 3]))[0]
     array([6.])
     """
-    areas, distances = np.empty(bounds.size - 1), np.full(bounds.size - 1, np.nan)
+    areas = np.full(bounds.size - 1, np.nan)
+    distances = np.full(bounds.size - 1, np.nan)
     for group in range(areas.size):
-        every, total = points[bounds[group] : bounds[group + 1]], 0.0
-        own = every[~np.isnan(every)]
-        ordered = own.copy()
-        for k, point in enumerate(own):
-            nearest, rank = np.inf, 0
-            for other in range(own.size):
-                away = own[other] - point
-                nearest = nearest if other == k else min(nearest, squared(away))
+        every = points[bounds[group] : bounds[group + 1]]
+        known = every[~np.isnan(every)]
+        ordered = known.copy()  # by x, then y
+        total = 0.0
+        for k, point in enumerate(known):
+            nearest = np.inf
+            rank = 0
+            for other in range(known.size):
+                away = known[other] - point
+                if other != k:
+                    nearest = min(nearest, squared(away))
                 rank += (away.real, away.imag, other) < (0.0, 0.0, k)
-            ordered[rank], total = point, total + np.sqrt(nearest)
-        twice = _under_chain(ordered) + _under_chain(ordered[::-1].copy())
-        areas[group] = np.nan if own.size < every.size else abs(twice) / 2
-        if own.size > 1:
-            distances[group] = total / own.size
+            ordered[rank] = point
+            total += np.sqrt(nearest)
+        if known.size == every.size:
+            areas[group] = abs(_under_chain(ordered) + _under_chain(ordered[::-1].copy())) / 2
+        if known.size > 1:
+            distances[group] = total / known.size
     return areas, distances
 
 
-@njit(cache=True)
+@kernel
 def _under_chain(ordered: np.ndarray) -> float:
     """Half of the shoelace sum, by Andrew's monotone chain. Qhull refuses points on a line."""
     chain, size, swept = np.empty_like(ordered), 0, 0.0
@@ -45,6 +50,6 @@ def _under_chain(ordered: np.ndarray) -> float:
     return swept
 
 
-@njit(cache=True)
+@kernel
 def _cross(a: complex, b: complex) -> float:
     return a.real * b.imag - a.imag * b.real

@@ -7,8 +7,9 @@ Plain loops stand in for array assignments, which take numba seconds each to com
 """
 
 import numpy as np
-from numba import njit
 from numpy import ndarray as Array
+
+from aerogaze.compiled import kernel
 
 # The scaled pass lifts every factor to FLOOR, so nothing underflows and no denormal slows it.
 # That can only add probability, and the pass measures how much: past LEAK, `log_space` runs.
@@ -18,7 +19,7 @@ LANES = 32  # duration vectors are padded to whole SIMD iterations: a scalar rem
 LINE = 8  # floats in a cache line
 
 
-@njit(cache=True)
+@kernel
 def _aligned(n: int, width: int, fill: float) -> Array:
     """An [n, width] table that starts on a cache line, which saves a sixth of the E-step."""
     spare = np.full(n * width + LINE, fill)
@@ -26,7 +27,7 @@ def _aligned(n: int, width: int, fill: float) -> Array:
     return spare[skip : skip + n * width].reshape(n, width)
 
 
-@njit(cache=True)
+@kernel
 def padded(table: Array, fill: float) -> Array:
     """A copy of a table of durations, widened to whole vectors."""
     n, longest = table.shape
@@ -38,7 +39,7 @@ def padded(table: Array, fill: float) -> Array:
 
 
 # Reordering sums lets them vectorise. The other fast-math flags would assume away inf and NaN.
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _scaled_forward(
     start: Array, a: Array, p: Array, b: Array, rows: Array, floor: float, work: Array,
     leave: Array, beliefs: Array,
@@ -76,7 +77,7 @@ def _scaled_forward(
     return log_likelihood + np.log(product)
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _scaled_pass(
     start: Array, a: Array, p: Array, b: Array, rows: Array, work: Array, posterior: Array
 ) -> tuple[float, float, Array, Array]:
@@ -128,7 +129,7 @@ def _scaled_pass(
     return log_likelihood, leak, moves, counts
 
 
-@njit(cache=True)
+@kernel
 def _ending_at(
     t: int, j: int, enter: Array, log_p: Array, log_b: Array, rows: Array, out: Array
 ) -> Array:
@@ -140,7 +141,7 @@ def _ending_at(
     return out[:count]
 
 
-@njit(cache=True)
+@kernel
 def log_survival(log_p: Array) -> Array:
     """Log P(duration >= d + 1), in the layout of ``log_p``."""
     out = log_p.copy()
@@ -150,7 +151,7 @@ def log_survival(log_p: Array) -> Array:
     return out
 
 
-@njit(cache=True)
+@kernel
 def _relative(log_b: Array) -> tuple[Array, Array]:
     """Each likelihood over its row's largest, lifted to FLOOR; and the log of that largest."""
     b, shift = np.empty(log_b.shape), np.full(len(log_b), -np.inf)
@@ -180,7 +181,7 @@ def scaled_filter(start: Array, a: Array, log_p: Array, log_b: Array, rows: Arra
     return beliefs if change < LEAK else None
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _scaled_passes(
     start: Array, a: Array, p: Array, log_b: Array, rows: Array, bounds: Array, work: Array,
     posterior: Array,
@@ -220,7 +221,7 @@ def scaled_counts(
     return totals, first, moves, lengths[:, :longest], seen
 
 
-@njit(cache=True)
+@kernel
 def viterbi(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> tuple[float, Array]:
     """The most probable path and its log probability, which is -inf for impossible data."""
     steps, n, log_a = len(rows), len(start), np.log(a)
@@ -252,7 +253,7 @@ def viterbi(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> 
     return last.max(), path
 
 
-@njit(cache=True)
+@kernel
 def draw_states(start: Array, a: Array, p: Array, uniform: Array) -> Array:
     """One state for each row of ``uniform`` [T, 2], from cumulative tables that end in 1."""
     path, t, chances = np.empty(len(uniform), np.int64), 0, start
@@ -264,7 +265,7 @@ def draw_states(start: Array, a: Array, p: Array, uniform: Array) -> Array:
     return path
 
 
-@njit(cache=True)
+@kernel
 def draw_rows(limits: Array, rows: Array, uniform: Array) -> Array:
     """One draw from each of these rows of a cumulative table."""
     drawn = np.empty(len(rows), np.int64)

@@ -1,9 +1,9 @@
 """Forward-backward in logarithms: slower than the scaled pass in `kernels`, and always exact."""
 
 import numpy as np
-from numba import njit
 from numpy import ndarray as Array
 
+from aerogaze.compiled import kernel
 from aerogaze.markov import kernels, tables
 
 
@@ -55,7 +55,7 @@ def _relative(log_b: Array, rows: Array) -> tuple[Array, float]:
     return by_step - largest, float(largest.sum())
 
 
-@njit(cache=True)
+@kernel
 def _log_dot(x: Array, y: Array) -> float:
     """log(sum(exp(x + y)))."""
     largest = -np.inf
@@ -68,7 +68,7 @@ def _log_dot(x: Array, y: Array) -> float:
     return largest + np.log(total)
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _advance(
     log_a: Array, log_p: Array, log_survival: Array, log_b: Array, entering: Array, by_age: Array
 ) -> tuple[float, Array, Array, Array]:
@@ -102,7 +102,7 @@ def _advance(
     return total, filtered, starts, ends
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _expected(
     log_a: Array,
     log_p: Array,

@@ -5,11 +5,12 @@ M log-odds, M means of the measure, and one more mean that all symbols share.
 """
 
 import numpy as np
-from numba import njit
 from numpy import ndarray as Array
 
+from aerogaze.compiled import kernel
 
-@njit(cache=True, error_model="numpy")
+
+@kernel(error_model="numpy")
 def predict(design: Array, weights: Array) -> tuple[Array, Array, Array]:
     """P(symbol), its log, and the measure's mean: each [cell, state, symbol]."""
     (cells, n, terms), m = design.shape, weights.shape[1] // 2
@@ -35,7 +36,7 @@ def predict(design: Array, weights: Array) -> tuple[Array, Array, Array]:
     return p, log_p, mean
 
 
-@njit(cache=True)
+@kernel
 def by_weight(design: Array, odds: Array, mean: Array, n_rows: int) -> Array:
     """For each weight, the sum of `odds` or `mean` [cell, state, symbol] wherever it has a part."""
     (cells, n, terms), m = design.shape, odds.shape[2]
@@ -53,7 +54,7 @@ def by_weight(design: Array, odds: Array, mean: Array, n_rows: int) -> Array:
     return out
 
 
-@njit(cache=True)
+@kernel
 def tally(cell: Array, symbol: Array, z: Array, weights: Array, cells: int, m: int) -> Array:
     """By [cell, state, symbol]: the steps, those with a measure z, and the sums of z and of z²."""
     out = np.zeros((4, cells, weights.shape[1], m))
@@ -66,7 +67,7 @@ def tally(cell: Array, symbol: Array, z: Array, weights: Array, cells: int, m: i
     return out
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def log_likelihoods(
     cell: Array, symbol: Array, z: Array, log_p: Array, mean: Array, variances: Array, scale: float
 ) -> Array:

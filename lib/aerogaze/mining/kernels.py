@@ -8,9 +8,10 @@ temporal join is one AND of the reach with an item's bitmap.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray as Array
+
+from aerogaze.compiled import kernel
 
 ONE, ALL = np.uint64(1), ~np.uint64(0)
 MAX_HOP = 32  # beyond this, visiting each set bit is quicker than shifting whole bitmaps
@@ -31,7 +32,7 @@ class Index(NamedTuple):
     has_window: bool
 
 
-@njit(cache=True)
+@kernel
 def positions(sequence: Array, time: Array, n_sequences: int) -> tuple[Array, Array]:
     """Each sorted row's bit, and the first word of each sequence."""
     bit, words, at = np.empty(len(time), np.int64), np.zeros(n_sequences + 1, np.int64), 0
@@ -44,7 +45,7 @@ def positions(sequence: Array, time: Array, n_sequences: int) -> tuple[Array, Ar
     return bit, words
 
 
-@njit(cache=True)
+@kernel
 def bitmaps(bit: Array, item: Array, n_items: int, n_words: int) -> Array:
     """One bitmap for each item; rows whose item is negative are left out."""
     out = np.zeros((n_items, n_words), np.uint64)
@@ -54,7 +55,7 @@ def bitmaps(bit: Array, item: Array, n_items: int, n_words: int) -> Array:
     return out
 
 
-@njit(cache=True)
+@kernel
 def first_beyond(sequence: Array, time: Array, bit: Array, span: float) -> Array:
     """For each event, the bit of the first one in its sequence that is over ``span`` later."""
     out, ahead = np.zeros((bit[-1] // 64 + 1) * 64, np.int32), 0
@@ -68,7 +69,7 @@ def first_beyond(sequence: Array, time: Array, bit: Array, span: float) -> Array
     return out
 
 
-@njit(cache=True)
+@kernel
 def hops(gap_start: Array, gap_stop: Array) -> Array:
     """Gaps as bitmaps, one for each distance in events, unless one spans more than MAX_HOP."""
     longest = 0
@@ -81,7 +82,7 @@ def hops(gap_start: Array, gap_stop: Array) -> Array:
     return out
 
 
-@njit(cache=True)
+@kernel
 def _reach(index: Index, ends: Array, deadline: Array, out: Array, next_deadline: Array) -> None:
     """Fill ``out`` with the events that may follow an embedding that ends in ``ends``.
 
@@ -129,7 +130,7 @@ def _reach(index: Index, ends: Array, deadline: Array, out: Array, next_deadline
                 break
 
 
-@njit(cache=True)
+@kernel
 def _support(words: Array, first: int, last: int, left: Array, right: Array) -> int:
     """How many of the sequences first:last have a bit set in both bitmaps."""
     count = 0
@@ -146,7 +147,7 @@ def _support(words: Array, first: int, last: int, left: Array, right: Array) -> 
     return count
 
 
-@njit(cache=True)
+@kernel
 def _descend(
     index: Index, levels: list[tuple[Array, Array, Array]], depth: int, item: int, joins: bool,
     deadline: Array, goes_on: bool,
@@ -164,13 +165,13 @@ def _descend(
     _reach(index, ends, deadline, reach, deadlines if goes_on else deadlines[:0])
 
 
-@njit(cache=True)
+@kernel
 def _root(index: Index) -> list[tuple[Array, Array, Array]]:
     everywhere = np.full(index.items.shape[1], ALL)
     return [(everywhere, everywhere, index.window_stop)]
 
 
-@njit(cache=True)
+@kernel
 def search(
     index: Index, needed: Array, max_length: int, max_width: int, stop_when_pure: bool, limit: int,
     deepest: int,
@@ -220,7 +221,7 @@ def search(
     return np.array(found)[1:], np.array(supports)[1:].reshape(-1, len(needed)), too_deep
 
 
-@njit(cache=True)
+@kernel
 def total_size(found: Array) -> int:
     """The items in all the patterns of a search together."""
     sizes = np.zeros(len(found) + 1, np.int64)
@@ -229,7 +230,7 @@ def total_size(found: Array) -> int:
     return sizes.sum()
 
 
-@njit(cache=True)
+@kernel
 def count(index: Index, steps: Array) -> Array:
     """The support after each of ``steps``, rows (depth, item, joins) of a depth-first walk."""
     levels, words, out = _root(index), index.words, np.empty(len(steps), np.int64)

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from numba import njit
+
+from aerogaze.compiled import kernel
 
 
 def markov_surrogates(steps: pd.DataFrame, n_copies: int, rng: np.random.Generator) -> np.ndarray:
@@ -27,7 +28,7 @@ def markov_surrogates(steps: pd.DataFrame, n_copies: int, rng: np.random.Generat
     return np.asarray(items)[copies]
 
 
-@njit(cache=True)
+@kernel
 def _shuffled(
     walk: np.ndarray, exits: np.ndarray, bounds: np.ndarray, n_copies: int, rng: np.random.Generator
 ) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.frames import frame_of
 from aerogaze.recordings.labels import Marks, labels_of, messages_of, split_recordings
 from aerogaze.recordings.log import EXCLUDED, ReadLog
 from aerogaze.recordings.names import PER_SECOND
@@ -16,7 +15,7 @@ from aerogaze.recordings.tables import is_excluded
 SIDES = ("left", "right")
 NOT_A_POSITION = 1e6  # trackers write numbers this large for a lost eye
 CODES = (9999, 32767, 32768, 65535, 99999, 999999)  # and these, with either sign
-SAMPLE_STEP_S = (0.0004, 0.15)  # narrower than the factor between two units, so only one fits
+SAMPLE_INTERVAL_S = (0.0004, 0.15)  # narrower than the factor between two units, so only one fits
 PAUSE_S = (60, 1800)  # a hole between these is a pause unless it dwarfs the samples
 FEWEST_ON_A_CLOCK = 20
 
@@ -26,7 +25,8 @@ def eye(x: pd.Series, y: pd.Series, pupil: Any = np.nan, lost: Any = False) -> p
     values = np.empty((3, len(x)))
     values[0], values[1], values[2] = x, y, pupil
     size = np.maximum(*np.abs(values[:2]))
-    unseen, far = np.isnan(size) | np.asarray(lost), np.flatnonzero(size >= CODES[0])
+    unseen = np.isnan(size) | np.asarray(lost)
+    far = np.flatnonzero(size >= CODES[0])
     unseen[far] |= (size[far] >= NOT_A_POSITION) | np.isin(abs(values[:2, far]), CODES).any(axis=0)
     np.copyto(values[:2], np.nan, where=unseen)
     np.copyto(values[2], np.nan, where=(values[2] <= 0) | (values[2] >= NOT_A_POSITION))
@@ -38,17 +38,18 @@ def eye_of(rows: pd.DataFrame, side: str, lost: Any = False) -> pd.DataFrame:
     return eye(rows[f"x_{side}"], rows[f"y_{side}"], rows[f"pupil_{side}"], lost)
 
 
-def coded(x: pd.Series, y: pd.Series, pupil: pd.Series, centred: bool = False) -> np.ndarray:
+def is_loss_code(x: pd.Series, y: pd.Series, pupil: pd.Series, centred: bool = False) -> np.ndarray:
     """Where a program wrote a code of its own choice, such as 0,0 or -1,-1, for a lost eye."""
-    across, down, size = x.to_numpy(), y.to_numpy(), pupil.to_numpy()
+    size = pupil.to_numpy()
     no_pupil = (size <= 0) & (size > 0).any()
-    behind = np.maximum(across, down) <= (-999 if centred else 0)
+    is_negative = np.maximum(x.to_numpy(), y.to_numpy()) <= (-999 if centred else 0)
+    suspects = np.flatnonzero(no_pupil | is_negative)
+    point = x.to_numpy()[suspects] + 1j * y.to_numpy()[suspects]
     # A real eye is never twice at the very same place, as with minus the screen's size.
-    odd = np.flatnonzero(no_pupil | behind)
-    again = (np.diff(across[odd]) == 0) & (np.diff(down[odd]) == 0) & (np.diff(odd) == 1)
-    codes = (across[odd] + 1j * down[odd])[1:][again & behind[odd][1:]]
+    is_repeat = (np.diff(point) == 0) & (np.diff(suspects) == 1)
+    codes = point[1:][is_repeat & is_negative[suspects][1:]]
     lost = np.zeros(len(x), bool)
-    lost[odd] = (across[odd] == down[odd]) | np.isin(across[odd] + 1j * down[odd], codes)
+    lost[suspects] = (x.to_numpy()[suspects] == y.to_numpy()[suspects]) | np.isin(point, codes)
     return lost
 
 
@@ -67,18 +68,20 @@ def within(time: pd.Series, spans: np.ndarray) -> np.ndarray:
     return begun > np.searchsorted(np.sort(spans[:, 1]), time)
 
 
-def some(values: Any) -> Any:
+def subsample(values: Any) -> Any:
     """An even sample of the rows, enough to judge them by."""
     return values[:: 1 + len(values) // 10_000]
 
 
 def judge_time_unit(time: pd.Series, notes: list[str]) -> str:
     """The only unit in which these times give an eye tracker's rate. Says so in `notes`."""
-    steps = np.abs(np.diff(time))
-    step = pd.Series(some(steps[steps > 0])).median()
+    intervals = np.abs(np.diff(time))
+    interval = pd.Series(subsample(intervals[intervals > 0])).median()
     for unit in ("s", "ms", "us", "ns"):
-        if SAMPLE_STEP_S[0] <= step / PER_SECOND[unit] <= SAMPLE_STEP_S[1]:
-            notes.append(f"Time has no stated unit; from its step of {step:.4g} it is in {unit}.")
+        if SAMPLE_INTERVAL_S[0] <= interval / PER_SECOND[unit] <= SAMPLE_INTERVAL_S[1]:
+            notes.append(
+                f"Time has no stated unit; from its step of {interval:.4g} it is in {unit}."
+            )
             return unit
     raise InputError(
         "The unit of time is not stated and cannot be told from its steps. Check that each row "
@@ -129,9 +132,9 @@ def assemble(
             if not at.size:
                 continue
             time = (clock[at] - start) / per_second
-            steps = np.diff(time)
-            _refuse_rounded(time, steps, time_unit)
-            if backward := (steps < 0).sum():
+            intervals = np.diff(time)
+            _refuse_rounded(time, intervals, time_unit)
+            if backward := (intervals < 0).sum():
                 order = time.argsort(kind="stable")
                 at, time = at[order], time[order]
                 notes.append(f"Time steps backward {backward} times; sorted.")
@@ -139,7 +142,7 @@ def assemble(
             part_of = {name: column if whole else column[at] for name, column in columns.items()}
             recordings.append(
                 Recording(
-                    frame_of({"time": time, **part_of}),
+                    pd.DataFrame({"time": time, **part_of}, copy=False),
                     name="/".join(names),
                     time_restarts=tangled,
                     clock_start=float(start / per_second),
@@ -174,7 +177,7 @@ def _combine(
     samples, gaze, own_gaze = mean_of(eyes), ["x", "y"], True
     if combined is not None:
         # Glasses correct their combined gaze for parallax, so an eye's own is no part of it.
-        astray = some((samples[gaze] - combined[gaze]).dropna()).abs().max(axis=1).median()
+        astray = subsample((samples[gaze] - combined[gaze]).dropna()).abs().max(axis=1).median()
         own_gaze = astray <= 0.002 * combined[gaze].abs().max().min()
         own_gaze &= all(one["x"].notna().any() for one in eyes.values())
         has_pupil = combined["pupil"].notna().any()
@@ -183,12 +186,12 @@ def _combine(
     samples = samples.assign(pupil=np.where(seen, samples["pupil"], np.nan))
     if len(eyes) == 1:
         return samples, {}
-    apart = {
-        name: one.where(seen & one["x"].notna(), axis=0)
-        if own_gaze
-        else one.assign(x=np.nan, y=np.nan).where(seen, axis=0)
-        for name, one in eyes.items()
-    }
+    apart = {}
+    for name, one in eyes.items():
+        if own_gaze:
+            apart[name] = one.where(seen & one["x"].notna(), axis=0)
+        else:
+            apart[name] = one.assign(x=np.nan, y=np.nan).where(seen, axis=0)
     return samples, apart if all(one.notna().any(axis=None) for one in apart.values()) else {}
 
 
@@ -196,7 +199,7 @@ def _rows_of(one: pd.DataFrame, lines: pd.Index, time: np.ndarray) -> pd.DataFra
     """An eye's rows among these lines, with their times."""
     at = one.index.get_indexer(lines)
     columns = {name: one[name].to_numpy()[at[at >= 0]] for name in one}
-    return frame_of({"time": time[at >= 0]} | columns)
+    return pd.DataFrame({"time": time[at >= 0]} | columns, copy=False)
 
 
 def _on_one_clock(time: np.ndarray) -> tuple[list[Any], Any, bool]:
@@ -204,27 +207,28 @@ def _on_one_clock(time: np.ndarray) -> tuple[list[Any], Any, bool]:
 
     def parts(rows: np.ndarray) -> list[np.ndarray]:
         times = time[rows]
-        steps = np.diff(times)
-        longest = np.clip(10 * steps[(steps > 0) & (steps < 1)].sum(), *PAUSE_S)
-        anew = (steps < -1) | ((steps < -0.2) & (times[1:] < times[0] + 0.05))
-        return np.split(rows, 1 + np.flatnonzero(anew | (steps > longest)))
+        intervals = np.diff(times)
+        longest = np.clip(10 * intervals[(intervals > 0) & (intervals < 1)].sum(), *PAUSE_S)
+        anew = (intervals < -1) | ((intervals < -0.2) & (times[1:] < times[0] + 0.05))
+        return np.split(rows, 1 + np.flatnonzero(anew | (intervals > longest)))
 
-    steps = np.diff(time)
-    if not steps.size or (steps.min() >= -0.2 and steps.max() <= PAUSE_S[0]):
+    intervals = np.diff(time)
+    if not intervals.size or (intervals.min() >= -0.2 and intervals.max() <= PAUSE_S[0]):
         return [slice(None)], [], False
-    rows = np.arange(len(time))[:: -1 if np.median(steps) < 0 else 1]
+    rows = np.arange(len(time))[:: -1 if np.median(intervals) < 0 else 1]
     kept = [part for part in parts(rows) if len(part) >= FEWEST_ON_A_CLOCK]
     if sum(map(len, kept)) < 0.9 * len(time):
-        return [slice(None)], [], bool(steps.min() < -1)
+        return [slice(None)], [], bool(intervals.min() < -1)
     on_a_clock = np.concatenate(kept)
     return parts(on_a_clock), np.setdiff1d(rows, on_a_clock, assume_unique=True), False
 
 
-def _refuse_rounded(time: np.ndarray, steps: np.ndarray, unit: str) -> None:
-    coarse = (
-        (steps == 0).mean() > 0.75 and not ((steps > 0) & (steps < 0.5)).any() if steps.size else 0
-    )
-    if len(time) > 20 and (coarse or time.max() < len(time) / 20_000):
+def _refuse_rounded(time: np.ndarray, intervals: np.ndarray, unit: str) -> None:
+    if len(time) <= 20:
+        return
+    has_short_intervals = ((intervals > 0) & (intervals < 0.5)).any()
+    is_coarse = (intervals == 0).mean() > 0.75 and not has_short_intervals
+    if is_coarse or time.max() < len(time) / 20_000:
         raise InputError(
             f"Time hardly advances: {len(time)} samples at {len(np.unique(time))} times, in "
             f"{time.max():.3g} s. Its unit is not {unit}, or a spreadsheet has rounded it; use the "
@@ -235,6 +239,6 @@ def _refuse_rounded(time: np.ndarray, steps: np.ndarray, unit: str) -> None:
 def _marked(time: np.ndarray, marks: np.ndarray) -> tuple[tuple[float, float], ...]:
     """From the first sample of each run of marks to one step after its last."""
     edges = np.flatnonzero(np.diff(marks, prepend=0, append=0))
-    step = np.median(np.diff(time[:1000])) if len(time) > 1 else 0
-    onsets, offsets = time[edges[::2]], time[edges[1::2] - 1] + step
+    interval = np.median(np.diff(time[:1000])) if len(time) > 1 else 0
+    onsets, offsets = time[edges[::2]], time[edges[1::2] - 1] + interval
     return tuple(zip(onsets.tolist(), offsets.tolist(), strict=True))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import assemble, coded, eye
+from aerogaze.recordings.assembly import assemble, eye, is_loss_code
 from aerogaze.recordings.files import decode, naming, texts_in
 from aerogaze.recordings.log import ReadLog
 from aerogaze.recordings.names import GAZE_UNITS, TIME_UNITS, unit_named
@@ -106,7 +106,7 @@ def _eye(path: Path, about: dict[str, Any], origin: str, log: ReadLog) -> pd.Dat
     if not table.has("timestamp"):
         rows["time"] = np.arange(len(rows)) / about.get("SamplingFrequency", np.nan)
     x, y, pupil = rows["x"], rows["y"], rows["pupil"]
-    return eye(x, y, pupil, coded(x, y, pupil, origin.startswith("centre"))).assign(
+    return eye(x, y, pupil, is_loss_code(x, y, pupil, origin.startswith("centre"))).assign(
         time=rows["time"]
     )
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import assemble, coded, eye, within
+from aerogaze.recordings.assembly import assemble, eye, is_loss_code, within
 from aerogaze.recordings.files import Text, check_size
 from aerogaze.recordings.log import NOT_A_SAMPLE, ReadLog
 from aerogaze.recordings.recording import InputError, Recording
@@ -170,7 +170,7 @@ def _recordings(block: _Block, log: ReadLog) -> list[Recording]:
     for n, name in enumerate(block.eyes):
         x, y, pupil = (values[3 * n + column] for column in (1, 2, 3))
         # edf2asc -miss writes any number in place of the full stop.
-        eyes[name] = eye(x, y, pupil, coded(x, y, pupil) & ~(pupil > 0))
+        eyes[name] = eye(x, y, pupil, is_loss_code(x, y, pupil) & ~(pupil > 0))
     if block.blinks:
         spans = [span for blinks in block.blinks.values() for span in blinks.items()]
         lost = np.all([one["x"].isna() for one in eyes.values()], axis=0)

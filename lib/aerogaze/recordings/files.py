@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from aerogaze.recordings.recording import InputError, NoTable
 LONGEST_LINE = BLOCK = 4_000_000  # characters
 LARGEST_WORKBOOK = 4 * 10**9  # bytes when unpacked: a full worksheet of a hundred columns
 HEAD_LINES = 1000
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 BYTES_PER_ROW = 250  # the memory that reading two eyes takes at its peak
 SAVE_AS_TEXT = 'In a spreadsheet, save it as .xlsx or "CSV UTF-8".'
 EXPORTS = {
@@ -51,6 +53,16 @@ def naming(source: object) -> Iterator[None]:
         raise InputError(f"{source}: {error}. Look for a quotation mark left open.") from None
     except InputError as error:
         raise type(error)(f"{source}: {error}") from None
+
+
+def as_path(path: Any) -> Path:
+    """A path, or an error that says what to do with a table."""
+    if not isinstance(path, str | PathLike):
+        raise InputError(
+            f"Give the path of a file, not a {type(path).__name__}. A table of samples can go to "
+            "Recording(table, screen), and one of fixations to gaze.find_dwells(table)."
+        )
+    return Path(path)
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
@@ -85,7 +97,7 @@ class Text:
         """Whole lines, after the first `skip`. Trackers log in any encoding, hence the escapes."""
         opener = gzip.open if self.path.suffix.lower() == ".gz" else open
         with io.BytesIO(self.cells.encode()) if self.worksheet else opener(self.path, "rb") as raw:
-            wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            wide = raw.read(2) in UTF_16_MARKS
             raw.seek(0)
             # Latin-1 leaves bytes as they are, so a block can end with a line and be decoded after.
             file = io.TextIOWrapper(raw, "utf_16" if wide else "latin_1", errors)  # type: ignore[type-var]
@@ -118,8 +130,9 @@ def texts_in(path: Path) -> list[Text]:
     if start.startswith(b"PK\3\4") and path.suffix.lower() in (".xlsx", ".xlsm"):
         texts = _worksheets(path)
     else:
-        is_edf, wide = start.startswith(b"SR_RESEARCH"), start[:2] in (b"\xff\xfe", b"\xfe\xff")
-        if is_edf or (not wide and (b"\0" in start[:12] or start.count(0) > 500)):
+        is_edf = start.startswith(b"SR_RESEARCH")
+        has_nuls = b"\0" in start[:12] or start.count(0) > 500
+        if is_edf or (has_nuls and start[:2] not in UTF_16_MARKS):
             advice = EXPORTS.get(".edf" if is_edf else path.suffix.lower())
             advice = advice or f"Export the samples from the tracker as text. {SAVE_AS_TEXT}"
             raise InputError(f"It is a binary file. {advice}")

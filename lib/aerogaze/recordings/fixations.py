@@ -10,7 +10,7 @@ import pandas as pd
 
 from aerogaze.recordings import gazepoint, hits, pupil_labs
 from aerogaze.recordings.cells import how_to_ignore, refuse
-from aerogaze.recordings.files import naming, texts_in
+from aerogaze.recordings.files import as_path, naming, texts_in
 from aerogaze.recordings.labels import (
     Marks,
     by_recording,
@@ -44,7 +44,7 @@ OTHER_EVENT = "e?(sacc?(ade)?|blink|glissade|pso)s?|unclassified|eyesnotfound.*|
 LONGEST_USUAL_S = 20  # a longer median is milliseconds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Fixations(Labelled):
     """One recording's `looks`: `onset`, `offset` and `duration` (s), `area`, `x` and `y`.
 
@@ -55,6 +55,9 @@ class Fixations(Labelled):
     looks: pd.DataFrame
     name: str = ""
     person: str = ""
+
+    def __repr__(self) -> str:
+        return f"<Fixations {self.name!r}: {len(self.looks):,} rows in `looks`>"
 
 
 def read_fixations(
@@ -80,7 +83,8 @@ def read_fixations(
     InputError
         With the cause and the fix, for a file that cannot be read for certain.
     """
-    path, columns = Path(path), columns or {}
+    path = as_path(path)
+    columns = columns or {}
     with naming(path):
         check_columns(columns)
         if "origin" in columns:
@@ -102,7 +106,8 @@ def layout_of(table: Table) -> str:
     timed = "duration" in found or {"onset", "offset"} <= found
     plain = ["plain_fixations"] if timed and ("area" in found or {"x", "y"} <= found) else []
     vendors = [name for name, (needed, _) in VENDORS.items() if table.has(*needed)]
-    return next(iter(plain + vendors if "onset" in table.given else vendors + plain), "")
+    fitting = plain + vendors if "onset" in table.given else vendors + plain
+    return fitting[0] if fitting else ""
 
 
 def _read_plain(table: Table) -> list[Fixations]:
@@ -224,13 +229,13 @@ def _assemble(
 ) -> list[Fixations]:
     """Split rows, indexed by line, into recordings whose times count from any `zero`."""
     rows = rows.assign(zero=rows.get("zero", 0.0), rows=rows.get("rows", 1))
-    looks = rows.filter(["x", "y", "hits"]).assign(
+    fixations = rows.filter(["x", "y", "hits"]).assign(
         area=rows["area"].astype(object).fillna("").astype(str),
         onset=rows["onset"] - rows["zero"],
         offset=rows["offset"].fillna(rows["onset"] + rows["duration"]) - rows["zero"],
         duration=rows["duration"].fillna(rows["offset"] - rows["onset"]),
     )
-    onset, offset, duration = looks[["onset", "offset", "duration"]].to_numpy().T
+    onset, offset, duration = fixations[["onset", "offset", "duration"]].to_numpy().T
     excluded = is_excluded(rows, "valid")
     timed = np.isfinite(onset) & np.isfinite(duration) & (duration >= 0)
     if not timed.any():
@@ -248,7 +253,7 @@ def _assemble(
         start = float(rows["zero"].iat[at[0]])
         found.append(
             Fixations(
-                looks.take(at).reset_index(drop=True),
+                fixations.take(at).reset_index(drop=True),
                 name="/".join(label.values()),
                 gaze_unit=gaze_unit,
                 notes=_check_times(onset[at], offset[at], rows.index[at]),
@@ -271,19 +276,19 @@ def _gaze_unit(rows: pd.DataFrame, table: Table) -> str:
 
 def _check_times(onset: np.ndarray, offset: np.ndarray, lines: pd.Index) -> tuple[str, ...]:
     """Refuse times that cannot be those of one recording's fixations. Returns any note."""
-    duration, steps = offset - onset, np.diff(onset)
-    if len(onset) > 2 and not (steps.any() and np.median(duration)):
+    duration, intervals = offset - onset, np.diff(onset)
+    if len(onset) > 2 and not (intervals.any() and np.median(duration)):
         raise InputError(
             f"Time hardly advances from line {lines[0]} on, as if a spreadsheet had rounded it. "
             "Use the tracker's own export."
         )
-    spacing = np.median(steps) if len(onset) > 10 else 0
+    spacing = np.median(intervals) if len(onset) > 10 else 0
     if (typical := np.median(duration)) > LONGEST_USUAL_S or spacing > 200 * typical > 0:
         raise InputError(
             f"Its rows usually last {typical:g} s, {spacing:g} s apart. If a column is in ms, end "
             'its name in _ms. If all are, give time_unit = "ms" in `columns`.'
         )
-    overlap = steps < duration[:-1] / 2  # rounded times overlap a little
+    overlap = intervals < duration[:-1] / 2  # rounded times overlap a little
     if not overlap.any():
         return ()
     pair = f"Lines {lines[overlap.argmax()]} and {lines[overlap.argmax() + 1]} overlap in time"

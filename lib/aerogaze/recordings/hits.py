@@ -61,7 +61,7 @@ def pro_lab_fixations(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
     per_second = PER_SECOND[table.units["time"] or judge_time_unit(rows["time"], table.log.notes)]
     rows = table.log.leave_out(rows, ~np.isfinite(rows["time"]), "no time")
     rows = rows.assign(time=rows["time"] / per_second, line=rows.index)
-    step = rows["time"].diff().abs().median()
+    interval = rows["time"].diff().abs().median()
     rows["zero"] = by_recording(rows)["time"].transform("min")
 
     # A fixation is a run of samples with one index, in the first column that calls them one.
@@ -77,7 +77,7 @@ def pro_lab_fixations(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
     fixations = samples.head(1).set_index("event").drop(columns=[*hits, *types])
     fixations = fixations.assign(
         onset=samples["time"].min(),
-        offset=samples["time"].max() + step,
+        offset=samples["time"].max() + interval,
         duration=np.nan,
         x=np.nan,
         y=np.nan,

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import assemble, coded, eye, mean_of, some
+from aerogaze.recordings.assembly import assemble, eye, is_loss_code, mean_of, subsample
 from aerogaze.recordings.cells import how_to_ignore, refuse, says
 from aerogaze.recordings.log import NOT_A_SAMPLE
 from aerogaze.recordings.names import COLUMNS, GAZE_UNITS, key, unit_named, usual
@@ -23,14 +23,20 @@ def is_plain(table: Table) -> bool:
 
 
 def _sides(table: Table) -> list[str]:
-    """The endings of the positions that give the gaze."""
-    sides = [s for s in EVERY if all(table.candidates(a + s, COLUMNS[a + s]) for a in "xy")]
-    return [s for s in sides if f"x{s}" in table.given] or ([""] if "" in sides else sides)
+    """The endings of the positions that give the gaze: the user's, or both eyes', or each eye's."""
+    sides = []
+    for side in EVERY:
+        if all(table.candidates(role, COLUMNS[role]) for role in (f"x{side}", f"y{side}")):
+            sides.append(side)
+    if given := [side for side in sides if f"x{side}" in table.given]:
+        return given
+    return [""] if "" in sides else sides
 
 
 def read_plain(table: Table) -> list[Recording]:
     """Units come from `columns`, else from the columns' names, else from the values with a note."""
-    columns, notes, sides = table.given, table.log.notes, _sides(table)
+    columns, notes = table.given, table.log.notes
+    sides = _sides(table)
     rows = table.read(_needed(table, NUMBERS), _needed(table, TEXT))
     if "sensor" in table.chosen:
         is_sample = rows["sensor"].str.lower() == "eye tracker"
@@ -38,19 +44,21 @@ def read_plain(table: Table) -> list[Recording]:
             raise InputError(f"No row says Eye Tracker under sensor. {how_to_ignore('sensor')}")
         rows = table.log.leave_out(rows, ~is_sample, NOT_A_SAMPLE)
     invalid = {side: _invalid(rows, f"valid{side}", table) for side in EVERY}
-    lost = invalid[""] | (invalid["_left"] & invalid["_right"]) | _doubtful(rows["confidence"])
+    lost = (
+        invalid[""] | (invalid["_left"] & invalid["_right"]) | _low_confidence(rows["confidence"])
+    )
     present = [side for side in EVERY if {f"x{side}", f"pupil{side}"} & table.chosen.keys()]
 
     def read_eyes(centred: bool) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
         eyes = {}
         for side in present:
             x, y, pupil = (rows[part + side] for part in ("x", "y", "pupil"))
-            unseen = lost | invalid[side] | coded(x, y, pupil, centred)
+            unseen = lost | invalid[side] | is_loss_code(x, y, pupil, centred)
             eyes[side] = eye(x, y, np.where(invalid[side], np.nan, pupil), unseen)
         return eyes, mean_of({side: eyes[side] for side in sides})
 
     eyes, gaze = read_eyes(centred=False)
-    seen = some(gaze)[["x", "y"]].dropna()
+    seen = subsample(gaze)[["x", "y"]].dropna()
     gaze_unit = (
         columns.get("gaze_unit")
         or unit_named(table.chosen[f"x{sides[0]}"], GAZE_UNITS)
@@ -62,12 +70,16 @@ def read_plain(table: Table) -> list[Recording]:
     if {"blink_left", "blink_right"} & table.chosen.keys():
         marked = (rows["blink_left"] == 1) | (rows["blink_right"] == 1)
         rows = rows.assign(blink=marked & gaze["x"].isna())
-    apart = {side[1:]: eyes[side] for side in present if side}
+    # Two eyes have columns of their own, or take turns in the rows.
+    apart = {side.removeprefix("_"): eyes[side] for side in present if side}
+    named_eyes = sorted(rows["eye"][rows["time"].notna()].unique())
     if apart:
         gaze = gaze.assign(pupil=eyes[""]["pupil"] if "" in eyes else np.nan)
-    elif len(named := set(rows["eye"][rows["time"].notna()].unique())) == 2:
-        apart = {name: gaze[rows["eye"] == name] for name in sorted(named)}
-    pupil = pd.concat([some(one["pupil"].dropna()) for one in eyes.values()]).median()
+    elif len(named_eyes) == 2:
+        apart = {name: gaze[rows["eye"] == name] for name in named_eyes}
+
+    pupil = pd.concat([subsample(one["pupil"].dropna()) for one in eyes.values()]).median()
+    judged_pupil_unit = "mm" if 1.5 < pupil < 9 else "arbitrary"
     return assemble(
         rows,
         apart or {"": gaze},
@@ -76,7 +88,7 @@ def read_plain(table: Table) -> list[Recording]:
         gaze if apart else None,
         gaze_unit=gaze_unit,
         origin=origin,
-        pupil_unit=columns.get("pupil_unit") or ("mm" if 1.5 < pupil < 9 else "arbitrary"),
+        pupil_unit=columns.get("pupil_unit") or judged_pupil_unit,
     )
 
 
@@ -85,8 +97,9 @@ def _needed(table: Table, roles: dict[str, tuple[str, ...]]) -> dict[str, tuple[
     needed = dict(roles)
     for role, patterns in roles.items():
         both_eyes = role.partition("_")[0]
-        spare = both_eyes != role and table.candidates(both_eyes, roles.get(both_eyes, ()))
-        if (spare or role in ("eye", "sensor")) and len(table.candidates(role, patterns)) > 1:
+        has_both = both_eyes != role and table.candidates(both_eyes, roles.get(both_eyes, ()))
+        is_optional = has_both or role in ("eye", "sensor")
+        if is_optional and len(table.candidates(role, patterns)) > 1:
             needed[role] = ()
     return needed
 
@@ -95,8 +108,10 @@ def _invalid(rows: pd.DataFrame, role: str, table: Table) -> np.ndarray:
     if role not in table.chosen:
         return np.zeros(len(rows), bool)
     flags = rows[role][rows["time"].notna()]
-    codes, name = set(flags.unique()) - {""}, table.chosen[role]
-    if "validity" in key(name) and ("4" in codes or codes == {"0"}) and codes <= set("01234"):
+    name = table.chosen[role]
+    codes = set(flags.unique()) - {""}
+    is_tobii_scale = codes <= set("01234") and ("4" in codes or codes == {"0"})
+    if "validity" in key(name) and is_tobii_scale:
         table.log.notes.append(f"{name!r} is taken as on Tobii's scale, from 0, the best, to 4.")
         invalid = flags.isin(list("234"))
     else:
@@ -104,12 +119,15 @@ def _invalid(rows: pd.DataFrame, role: str, table: Table) -> np.ndarray:
     return invalid.reindex(rows.index, fill_value=False).to_numpy()
 
 
-def _doubtful(confidence: pd.Series) -> np.ndarray:
-    highest = some(confidence).quantile(0.99)
+def _low_confidence(confidence: pd.Series) -> np.ndarray:
+    highest = subsample(confidence).quantile(0.99)
     if 1.5 < highest <= 10 or highest > 150:
         advice = "Its scale is not to 1 or to 100. " + how_to_ignore("confidence")
         refuse(confidence, confidence >= highest, advice)
-    return confidence.to_numpy() < MIN_CONFIDENCE * (100 if highest > 10 else highest > 0)
+    if not highest > 0:  # the column is absent, or was never filled in
+        return confidence.to_numpy() < 0
+    scale = 100 if highest > 10 else 1
+    return confidence.to_numpy() < MIN_CONFIDENCE * scale
 
 
 def _judge_gaze_unit(gaze: pd.DataFrame, notes: list[str]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from aerogaze.recordings import bids, eyelink, fixations, gazepoint, plain, pupil_labs, smi, tobii
-from aerogaze.recordings.files import naming, texts_in
+from aerogaze.recordings.files import as_path, naming, texts_in
 from aerogaze.recordings.labels import named_after
 from aerogaze.recordings.names import UNITS, check_columns
 from aerogaze.recordings.recording import InputError, NoTable, NotSamples, Recording, Screen
@@ -58,7 +58,8 @@ def read(
     InputError
         With the cause and the fix, for a file that cannot be read for certain.
     """
-    path, columns = Path(path), columns or {}
+    path = as_path(path)
+    columns = columns or {}
     with naming(path):
         check_columns(columns)  # a mistake here comes before any complaint about the file
         if path.is_dir():

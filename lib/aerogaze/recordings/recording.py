@@ -1,8 +1,8 @@
 """What every reader and simulator returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -117,7 +117,15 @@ class Labelled:
     log: ReadLog = field(default_factory=ReadLog, repr=False, compare=False)  # of the whole file
 
 
-@dataclass(frozen=True)
+class _Snapshot(NamedTuple):
+    """A recording's eyes and blinks, with the samples that they were last known to describe."""
+
+    samples: pd.DataFrame
+    each_eye: Mapping[str, pd.DataFrame]
+    blinks: tuple | None
+
+
+@dataclass(frozen=True, repr=False)
 class Recording(Labelled):
     """One unbroken recording of one person.
 
@@ -139,14 +147,12 @@ class Recording(Labelled):
     resolution: tuple[int, int] | None = None  # in pixels, where the file states it
     eyes: str = ""
     time_restarts: bool = False  # the rows are several recordings that the file does not mark
-    each_eye: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
+    each_eye: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     blinks: tuple[tuple[float, float], ...] | None = None
-    # The samples that those two describe. `replace` copies this, so new samples are noticed.
-    _before: tuple | None = field(default=None, repr=False, compare=False)
+    _snapshot: _Snapshot | None = field(default=None, compare=False)  # `replace` copies this too
 
     def __post_init__(self) -> None:
-        if missing := {"time", "x", "y"} - set(self.samples):
-            raise InputError(f"The samples lack the columns {sorted(missing)}.")
+        require_columns(self.samples, ["time", "x", "y"], "The samples need a time, an x and a y.")
         if self.origin not in ORIGINS.get(self.gaze_unit, ()):
             choices = "; ".join(f"{unit} from {' or '.join(at)}" for unit, at in ORIGINS.items())
             raise InputError(
@@ -155,26 +161,27 @@ class Recording(Labelled):
             )
         self._follow_samples()
 
+    def __repr__(self) -> str:
+        return f"<Recording {self.name!r}: {len(self.samples):,} samples in {self.gaze_unit}>"
+
     def __getattribute__(self, name: str) -> Any:
+        # Users edit `samples` in place, and nothing tells us so. These two are checked when read.
         if name in ("each_eye", "blinks"):
-            self._follow_samples()  # they may have been edited in place
+            self._follow_samples()
         return super().__getattribute__(name)
 
     def _follow_samples(self) -> None:
-        """Cut the eyes as the samples were cut, and forget what no longer describes them."""
-        own, new = vars(self), self.samples
-        old, each_eye, blinks = self._before or (None, None, None)
-        if old is not None and not old.equals(new):
-            kept = old[old["time"].isin(new["time"])].reset_index(drop=True)
-            only_cut = kept.equals(new.reindex(columns=old.columns).reset_index(drop=True))
-            if own["each_eye"] is each_eye:
-                cut = {name: eye[eye["time"].isin(new["time"])] for name, eye in each_eye.items()}
-                own["each_eye"] = cut if only_cut else {}
-            unmoved = only_cut or old["time"].reindex(new.index).equals(new["time"])
-            if own["blinks"] is blinks and not unmoved:
-                own["blinks"] = None
-        described = own["each_eye"] or own["blinks"] is not None
-        own["_before"] = (new.copy(False), own["each_eye"], own["blinks"]) if described else None
+        """Bring `each_eye` and `blinks` up to date with `samples`, unless they are new too."""
+        fields = vars(self)  # which neither `frozen` nor `__getattribute__` guards
+        before = self._snapshot
+        if before and not before.samples.equals(self.samples):
+            each_eye, blinks = _still_valid(before, self.samples)
+            if fields["each_eye"] is before.each_eye:
+                fields["each_eye"] = each_eye
+            if fields["blinks"] is before.blinks:
+                fields["blinks"] = blinks
+        now = _Snapshot(self.samples.copy(deep=False), fields["each_eye"], fields["blinks"])
+        fields["_snapshot"] = now if now.each_eye or now.blinks is not None else None
 
     def degrees(self, samples: pd.DataFrame | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Gaze in degrees right of and below the screen centre; of one eye if given its table."""
@@ -197,3 +204,21 @@ class Recording(Labelled):
         elif self.origin != "top-left":
             x, y = x + width / 2, y + height / 2
         return self.screen.to_degrees(x, y)
+
+
+def _still_valid(before: _Snapshot, samples: pd.DataFrame) -> tuple[dict, tuple | None]:
+    """What is left of the eyes and the blinks, now that the samples have changed."""
+    old, time = before.samples, samples["time"]
+    kept = old[old["time"].isin(time)].reset_index(drop=True)
+    only_dropped_rows = kept.equals(samples.reindex(columns=old.columns).reset_index(drop=True))
+    if only_dropped_rows:
+        each_eye = {name: eye[eye["time"].isin(time)] for name, eye in before.each_eye.items()}
+        return each_eye, before.blinks
+    has_same_times = old["time"].reindex(samples.index).equals(time)
+    return {}, before.blinks if has_same_times else None
+
+
+def require_columns(table: Any, names: Iterable[str], advice: str) -> None:
+    """Refuse anything but a table with these columns."""
+    if missing := [name for name in names if name not in getattr(table, "columns", ())]:
+        raise InputError(f"This {type(table).__name__} lacks the columns {missing}. {advice}")

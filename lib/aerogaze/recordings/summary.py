@@ -8,13 +8,13 @@ import pandas as pd
 
 from aerogaze.recordings.recording import Recording
 
-LONGEST_STEP_S = 0.1  # a longer step is a hole in the recording, and no part of its rate
+LONGEST_INTERVAL_S = 0.1  # a longer step is a hole in the recording, and no part of its rate
 
 
 def summarise(recordings: Sequence[Recording]) -> dict[str, Any]:
     """Counts, the delivered rate and medians in the file's own units; None where there is none."""
-    steps = np.concatenate([np.diff(recording.samples["time"]) for recording in recordings])
-    sampled = steps[steps <= LONGEST_STEP_S + 1e-9]
+    intervals = np.concatenate([np.diff(recording.samples["time"]) for recording in recordings])
+    sampled = intervals[intervals <= LONGEST_INTERVAL_S + 1e-9]
     samples = pd.concat([recording.samples[["x", "y", "pupil"]] for recording in recordings])
     medians = {name: samples[name].dropna().median() for name in ("x", "y", "pupil")}
     summary = {
@@ -22,7 +22,7 @@ def summarise(recordings: Sequence[Recording]) -> dict[str, Any]:
         "recordings": len(recordings),
         "samples": len(samples),
         "rate_hz": 1 / sampled.mean() if sampled.any() else None,
-        "duration_s": steps.sum(),
+        "duration_s": intervals.sum(),
         "lost_share": samples["x"].isna().mean(),
         "median_x": medians["x"],
         "median_y": medians["y"],
@@ -30,33 +30,29 @@ def summarise(recordings: Sequence[Recording]) -> dict[str, Any]:
         "median_pupil": medians["pupil"],
         "pupil_unit": recordings[0].pupil_unit if pd.notna(medians["pupil"]) else None,
     }
-    return {
-        name: None
-        if pd.isna(value)
-        else round(float(value), 6)
-        if isinstance(value, float)
-        else value
-        for name, value in summary.items()
-    }
+    for name, value in summary.items():
+        if isinstance(value, float):
+            summary[name] = None if np.isnan(value) else round(float(value), 6)
+    return summary
 
 
 def problems(recording: Recording) -> list[str]:
     """Sentences for the user: the reader's notes, and what the samples themselves show."""
     found, samples, screen = list(recording.notes), recording.samples, recording.screen
     time, x, pupil = (samples[name].to_numpy(float) for name in ("time", "x", "pupil"))
-    steps, valid = np.diff(time), np.flatnonzero(~np.isnan(x))
+    intervals, valid = np.diff(time), np.flatnonzero(~np.isnan(x))
     lost = 1 - len(valid) / len(samples)
     if lost > 0.2:
         found.append(f"{lost:.0%} of the samples are lost." if len(valid) else "All gaze is lost.")
     if recording.time_restarts:
         found.append("The rows are not in order of time: sort them, or export the trial too.")
-    if repeats := (steps == 0).sum():
+    if repeats := (intervals == 0).sum():
         found.append(f"{repeats} samples repeat the time before them.")
-    if (holes := steps[steps > LONGEST_STEP_S + 1e-9]).size:
+    if (holes := intervals[intervals > LONGEST_INTERVAL_S + 1e-9]).size:
         found.append(
             f"Holes in time: {holes.size}, {holes.sum():.3g} s in all. They count as loss."
         )
-    sampled = steps[(steps > 0) & (steps <= LONGEST_STEP_S)]
+    sampled = intervals[(intervals > 0) & (intervals <= LONGEST_INTERVAL_S)]
     uneven = sampled.size and sampled.max() > 1.15 * sampled.min()  # which spares the median
     if uneven and sampled.mean() > 1.15 * np.median(sampled):
         found.append(

@@ -191,10 +191,10 @@ class _Body:
         return {role: self.table.names.index(name) for role, name in self.table.chosen.items()}
 
     def chunks(self) -> Iterator[pd.DataFrame]:
-        line, before = len(self.table.above) + 1, ""
-        for block in self.table.text.blocks(
-            line - 1, "strict" if self.typed else "backslashreplace"
-        ):
+        line = len(self.table.above) + 1
+        before = ""
+        errors = "strict" if self.typed else "backslashreplace"
+        for block in self.table.text.blocks(line - 1, errors):
             block = block.replace("\0", "") if "\0" in block else block
             if not block.endswith("\n"):
                 block = self._with_last_line_end(block, before, line)
@@ -217,35 +217,44 @@ class _Body:
         return self.typed or self.table.separator != "\t"
 
     def _with_last_line_end(self, block: str, before: str, line: int) -> str:
+        """The file's last block, without its last line if that has fewer cells than the others."""
         whole, end, last = block.rpartition("\n")
-        if not self.typed and last.strip():
-            line += block.count("\n")
-            *widths, width = map(len, self._cells((before + block).rsplit("\n", 50)[-50:]))
-            if width < min(len(self.table.names), max(widths, default=0) or len(self.table.names)):
-                self.table.log.count([line], "cut off")
-                return whole + end
-            self.table.log.notes.append(
-                f"Line {line} has no line end, so its last cell may be cut off."
-            )
+        if self.typed or not last.strip():
+            return block + "\n"
+        line += block.count("\n")
+        last_lines = (before + block).rsplit("\n", 50)[-50:]
+        *widths, last_width = map(len, self._cells(last_lines))
+        usual_width = max(widths, default=0) or len(self.table.names)
+        if last_width < min(len(self.table.names), usual_width):
+            self.table.log.count([line], "cut off")
+            return whole + end
+        self.table.log.notes.append(
+            f"Line {line} has no line end, so its last cell may be cut off."
+        )
         return block + "\n"
 
     def _only_rows(self, block: str, line: int) -> str:
         """The block with its comments, messages and totals made blank."""
-        if not any(letter in block for letter in "#`MTt"):
+        if not any(letter in block for letter in "#`MTt"):  # far quicker than the search below
             return block
         cut = re.escape(self.table.separator)
-        others = f'(?:"?(?:Total|TOTAL|total)"?(?=[{cut}\n]).*|(?:#|```)[^{cut}\n]*(?=\n))'
-        labels = [self.places.get(role) for role in WHOSE]
-        if not self.typed and 0 not in labels:  # someone's initials may be MSG
-            after_time = "" if 1 in labels else rf"(?:\d[^{cut}\n]*+{cut})?"
-            others += f"|{after_time}MSG[ {cut}].*|# .*"
-        parts = re.split(f"\n({others})", "\n" + block)
-        for before, other in zip(parts[::2], parts[1::2], strict=False):
+        total = f'"?(?:Total|TOTAL|total)"?(?=[{cut}\n]).*'
+        comment = f"(?:#|```)[^{cut}\n]*(?=\n)"
+        patterns = [total, comment]
+        # Someone's initials may be MSG, so it marks no message in a column of names.
+        name_columns = [self.places.get(role) for role in WHOSE]
+        if not self.typed and 0 not in name_columns:
+            time_first = "" if 1 in name_columns else rf"(?:\d[^{cut}\n]*+{cut})?"
+            patterns += [f"{time_first}MSG[ {cut}].*", "# .*"]
+
+        parts = re.split(f"\n({'|'.join(patterns)})", "\n" + block)
+        rows, others = parts[::2], parts[1::2]
+        for before, other in zip(rows, others, strict=False):
             line += before.count("\n")
             self.table.log.count([line], NOT_A_SAMPLE if "MSG" in other else "a comment or a total")
             self.table.logged.append(other)
             line += 1
-        return "\n".join(parts[::2])[1:]
+        return "\n".join(rows)[1:]
 
     def _line_numbers(self, data: bytes, lines: pd.Index) -> pd.Index:
         """The line on which each row ends, since a quoted cell may take several."""
@@ -256,10 +265,8 @@ class _Body:
         reader = self._cells([f"{line}\n" for line in data.decode().split("\n")])
         for row in reader:
             first, last = ends[-1], reader.line_num  # type: ignore[attr-defined]
-            if last > first + 1 and (
-                last > len(lines)
-                or any(c.count(self.table.separator) >= width - 1 > 0 for c in row)
-            ):
+            has_a_row_inside = any(c.count(self.table.separator) >= width - 1 > 0 for c in row)
+            if last > first + 1 and (last > len(lines) or has_a_row_inside):
                 raise InputError(
                     f"Line {lines[first]} opens a quotation mark and does not close it."
                 )
@@ -267,51 +274,56 @@ class _Body:
         return lines[np.array(ends[1:-1]) - 1]
 
     def _parse(self, data: bytes, lines: pd.Index) -> pd.DataFrame:
+        """Let pandas read the numbers if it can do so for certain. Otherwise read them as text."""
+        separator = self.table.separator
+        texts = {str(at): object for role, at in self.places.items() if role not in self.numbers}
+        blanks = {str(self.places[role]): BLANKS for role in self.numbers}
+        blanks[str(len(self.table.names))] = [""]
+        decimals = [",", "."] if separator != "," and b"," in data else ["."]
+        if self.typed:  # people type what pandas would misread, such as 1.300 for 1300
+            decimals = []
+        for decimal in decimals:
+            rows = self._read_csv(data, lines, dtype=texts, na_values=blanks, decimal=decimal)
+            values = [rows[role].to_numpy() for role in self.numbers]
+            if not all(_is_certain(column, separator + decimal) for column in values):
+                continue
+            if not values or not np.isnan(values[0]).any():
+                return rows
+            # Beside a blank, integers are read as floats, which lose the digits of nanoseconds.
+            if not (values[0] > 2**53).any():
+                return self._without_blanks(rows, np.isnan(values[0]), data)
+        rows = self._read_csv(data, lines, dtype=object, na_filter=False)
+        rows = self._without_blanks(rows, rows.iloc[:, 0].str.strip() == "", data)
+        return self._from_text(rows) if len(rows) else rows
+
+    def _read_csv(self, data: bytes, lines: pd.Index, **options: Any) -> pd.DataFrame:
+        """The chosen columns, under their roles."""
         separator, width = self.table.separator, len(self.table.names)
         # A header one cell too wide lets rows be short, and catches what spills past the last name.
         header = separator.join(map(str, range(width + 1))).encode() + b"\n"
         used = sorted({*self.places.values(), width})
-
-        def parsed(**options: object) -> pd.DataFrame:
-            frame = pd.read_csv(  # type: ignore[call-overload]
-                io.BytesIO(header + data),
-                sep=separator,
-                usecols=used,
-                index_col=False,
-                quoting=csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE,
-                skipinitialspace=b" " in data,
-                skip_blank_lines=False,
-                keep_default_na=False,
-                low_memory=False,
-                **options,
+        frame = pd.read_csv(
+            io.BytesIO(header + data),
+            sep=separator,
+            usecols=used,
+            index_col=False,
+            quoting=csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE,
+            skipinitialspace=b" " in data,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            low_memory=False,
+            **options,
+        )
+        frame.index = lines
+        spilled = frame[str(width)].dropna()
+        is_filled = [bool(str(cell).strip()) for cell in spilled.to_numpy()]
+        if any(is_filled) and not self.table.text.worksheet:
+            raise InputError(
+                f"Line {spilled.index[is_filled][0]} has more cells than the header's {width}. "
+                f"A number or a text that holds {separator!r} needs quotation marks."
             )
-            frame.index = lines
-            spilled = frame[str(width)]
-            for line, cell in () if self.table.text.worksheet else spilled.dropna().items():
-                if str(cell).strip():
-                    raise InputError(
-                        f"Line {line} has more cells than the header's {width}. "
-                        f"A number or a text that holds {separator!r} needs quotation marks."
-                    )
-            named = frame.take([used.index(place) for place in self.places.values()], axis=1)
-            return named.set_axis(list(self.places), axis=1)
-
-        texts = {str(at): object for role, at in self.places.items() if role not in self.numbers}
-        blanks = {str(self.places[role]): BLANKS for role in self.numbers}
-        commas = separator != "," and b"," in data
-        for decimal in "" if self.typed else ",." if commas else ".":
-            rows = parsed(dtype=texts, na_values=blanks | {str(width): [""]}, decimal=decimal)
-            values = [rows[role].to_numpy() for role in self.numbers]
-            certain = all(_is_certain(column, separator + decimal) for column in values)
-            untimed = certain and values and np.isnan(values[0])
-            if certain and not np.any(untimed):
-                return rows
-            # Beside a blank, integers are read as floats, which lose the digits of nanoseconds.
-            if certain and not (values[0] > 2**53).any():
-                return self._without_blanks(rows, untimed, data)
-        rows = parsed(dtype=object, na_filter=False)
-        rows = self._without_blanks(rows, rows.iloc[:, 0].str.strip() == "", data)
-        return self._from_text(rows) if len(rows) else rows
+        chosen = frame.take([used.index(place) for place in self.places.values()], axis=1)
+        return chosen.set_axis(list(self.places), axis=1)
 
     def _without_blanks(self, rows: pd.DataFrame, suspects: Any, data: bytes) -> pd.DataFrame:
         typed, padding = data.decode().split("\n"), f' \t\xa0"{self.table.separator}'
@@ -381,7 +393,8 @@ def find_table(
     def fits(table: Table) -> bool:
         return recognise(table) and all(table.candidates(role, ()) for role in named)
 
-    found = [t for text in texts if (t := next(filter(fits, possible_tables(text, given)), None))]
+    firsts = [next(filter(fits, possible_tables(text, given)), None) for text in texts]
+    found = [table for table in firsts if table]
     if len(found) > 1:
         names = [table.text.worksheet for table in found]
         raise InputError(

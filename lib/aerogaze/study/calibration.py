@@ -14,8 +14,8 @@ from aerogaze.datasets.radar import EFFECT, simulate_radar
 from aerogaze.evaluation import Resampled, result_table
 from aerogaze.evaluation.intervals import resampled_counts
 from aerogaze.gaze import measure
-from aerogaze.gaze.eyes import SHORTEST_LOSS_S
 from aerogaze.gaze.runs import find_runs
+from aerogaze.gaze.thresholds import Cleaning
 
 STATISTICS = Trait._fields
 # Each fitted trait, and the measure that it follows.
@@ -37,7 +37,7 @@ def simulated_measures(
     spans = measure(session.recording).windows(SPAN_S, 0)
     time, lost = session.recording.samples["time"], session.recording.samples["x"].isna()
     begun, over = find_runs(lost.to_numpy())
-    gaps = time[begun[(over - begun) * time[1] >= SHORTEST_LOSS_S]]
+    gaps = time[begun[(over - begun) * time[1] >= Cleaning().shortest_loss]]
     lapsed = pd.Series(session.lapsed).groupby(lambda second: second // SPAN_S).mean()
     spans = spans.assign(
         gap_count=np.histogram(gaps, SPAN_S * np.arange(len(spans) + 1))[0],

@@ -8,10 +8,10 @@ import pandas as pd
 
 from aerogaze import gaze
 from aerogaze.gaze.areas import locate
-from aerogaze.gaze.clock import sampling_step
+from aerogaze.gaze.clock import sampling_interval
+from aerogaze.gaze.data_quality import assess
 from aerogaze.gaze.dwells import LONGEST_HOLE_S
 from aerogaze.gaze.features import WINDOW_S, features_at, window_starts
-from aerogaze.gaze.trust import assess
 from aerogaze.recordings import (
     Fixations,
     InputError,
@@ -27,7 +27,7 @@ from aerogaze.recordings.files import count_rows
 from aerogaze.recordings.log import ReadLog
 from aerogaze.recordings.names import LABELS
 from aerogaze.recordings.recording import NoTable
-from aerogaze.recordings.summary import LONGEST_STEP_S
+from aerogaze.recordings.summary import LONGEST_INTERVAL_S
 from aerogaze.recordings.tobii import SeveralImages
 from aerogaze.study.own.settings import Source
 
@@ -201,7 +201,7 @@ def _measure(
         raise InputError("Its rows are not in order of time. Sort them, or export the trial too.")
     if np.isnan(recording.samples["x"].to_numpy()).all():
         raise InputError("All of its gaze is lost.")
-    sampled = gaps[gaps <= LONGEST_STEP_S + 1e-9]
+    sampled = gaps[gaps <= LONGEST_INTERVAL_S + 1e-9]
     if not sampled.any() or sampled.mean() > 1 / SLOWEST_RATE_HZ + 1e-9:
         raise InputError(
             f"It has under {SLOWEST_RATE_HZ} samples a second. Export raw samples, or if its rows "
@@ -237,7 +237,7 @@ def _windows(
     samples["time"] += shifts.repeat(list(map(len, times)))
     moved = shifts.repeat([len(one.events) for one in measured.values()])
     events = events.assign(onset=events["onset"] + moved, offset=events["offset"] + moved)
-    steps = np.array(list(map(sampling_step, times)))
+    steps = np.array(list(map(sampling_interval, times)))
     starts = list(map(window_starts, times, steps))
     whose = np.arange(len(starts)).repeat(list(map(len, starts)))
     start, shift = np.concatenate(starts), shifts[whose]

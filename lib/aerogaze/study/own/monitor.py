@@ -9,10 +9,11 @@ import pandas as pd
 
 from aerogaze import gaze, markov
 from aerogaze.classifiers import Classifier
-from aerogaze.gaze.clock import RATE_FROM_S, Clock, even_clock, sampling_step, ticks
+from aerogaze.gaze.clock import RATE_FROM_S, Clock, even_clock, samples_lasting, sampling_interval
 from aerogaze.gaze.features import OVERLAP_S, WINDOW_S, features_at
-from aerogaze.gaze.steps import BLOCK_S
+from aerogaze.gaze.segmentation import BLOCK_S
 from aerogaze.recordings import InputError, Recording
+from aerogaze.recordings.recording import require_columns
 from aerogaze.study.own.timeline import NO_PHASE, in_phases
 from aerogaze.study.perception import Recogniser
 
@@ -49,15 +50,23 @@ class Monitor:
     ) -> None:
         if like.screen is None:
             raise InputError("A monitor needs the screen's geometry.")
-        self.reading, self._screen, self._areas = Reading(), like.screen, areas
+        self.reading = Reading()
         self._like = replace(like, samples=pd.DataFrame(columns=COLUMNS), each_eye={}, blinks=None)
-        self._classifier, self._windows, self._next_window = classifier, pd.DataFrame(), 0
+        self._screen = like.screen
+        self._areas = areas
+        self._classifier = classifier
         self._states = _States(recogniser, shortest_dwell) if recogniser else None
-        self._rows = np.empty((0, len(COLUMNS)))
-        self._waiting: list[np.ndarray] = []
+
+        self._rows = np.empty((0, len(COLUMNS)))  # the recent samples
+        self._waiting: list[np.ndarray] = []  # chunks that are not yet among them
         self._clock: Clock | None = None
-        self._whole: Clock | None = None
-        self._due, self._needed, self._settled, self._latest = np.nan, -np.inf, -np.inf, -np.inf
+        self._clean_clock: Clock | None = None
+        self._windows = pd.DataFrame()  # the last few
+        self._next_window = 0
+        self._latest = -np.inf  # the time of the last sample
+        self._due = np.nan  # when gaze is next measured
+        self._needed_from = -np.inf  # the earliest time that a later window needs
+        self._settled = -np.inf  # the onset of the last event that was passed on
 
     def begin_phase(self, name: str, onset: float) -> None:
         """Say that a phase begins at this time, before giving the samples that follow."""
@@ -65,28 +74,36 @@ class Monitor:
             self._states.begin_phase(name, onset)
 
     def update(self, samples: pd.DataFrame) -> Reading:
-        """Take the next samples: `time` (s), `x`, `y` and any `pupil`, with NaN where lost."""
+        """Take the next samples, and give the latest risk and state.
+
+        Parameters
+        ----------
+        samples
+            With ``time`` (s), ``x`` and ``y`` in the recording's units, and any ``pupil``. A lost
+            sample is NaN.
+
+        Returns
+        -------
+        Reading
+            It changes about once a second, whatever the size of the chunks.
+        """
+        require_columns(samples, COLUMNS[:3], "The samples need a time, an x and a y.")
         if list(samples.columns) != COLUMNS:
-            if missing := set(COLUMNS[:3]) - set(samples):
-                raise InputError(f"The samples lack the columns {sorted(missing)}.")
             samples = samples.reindex(columns=COLUMNS)
         rows = samples.to_numpy(float, copy=True)
-        steps = np.diff(rows[:, 0], prepend=self._latest)
-        if not (np.isfinite(rows[:, 0]).all() and (steps >= 0).all()):
+        intervals = np.diff(rows[:, 0], prepend=self._latest)
+        if not (np.isfinite(rows[:, 0]).all() and (intervals >= 0).all()):
             raise InputError("Samples must come in order of time. Give each recording a monitor.")
         if len(rows):
             self._waiting.append(rows)
             self._latest = rows[-1, 0]
         if not self._waiting or self._latest <= self._due:
             return self.reading
-        self._rows, self._waiting = np.concatenate([self._rows, *self._waiting]), []
-        time = self._rows[:, 0]
-        if self._clock is None and len(time) >= 100 and self._latest >= time[0] + RATE_FROM_S:
-            count = max(100, np.searchsorted(time, time[0] + RATE_FROM_S))
-            self._clock = even_clock(self._recording(self._rows[:count]))
-            # The step as it is measured from clean samples, which may differ in its last digit.
-            even = time[0] + self._clock.step * np.arange(2 * self._clock.size)
-            self._whole, self._due = self._clock._replace(step=sampling_step(even)), time[count - 1]
+
+        self._rows = np.concatenate([self._rows, *self._waiting])
+        self._waiting = []
+        if self._clock is None:
+            self._start_clock()
         while self._clock and self._due < self._latest:
             self._measure(self._clock, self._due)
             self._due += EVERY_S
@@ -94,42 +111,67 @@ class Monitor:
             self._due += max(0, (self._rows[0, 0] - self._due) // EVERY_S) * EVERY_S
         return self.reading
 
+    def _start_clock(self) -> None:
+        """Measure the sampling rate, once there are as many samples as `clean` uses for that."""
+        time = self._rows[:, 0]
+        if len(time) < 100 or self._latest < time[0] + RATE_FROM_S:
+            return
+        count = max(100, np.searchsorted(time, time[0] + RATE_FROM_S))
+        self._clock = even_clock(self._recording(self._rows[:count]))
+        # The interval as it is measured from clean samples, which may differ in its last digit.
+        even = time[0] + self._clock.interval * np.arange(2 * self._clock.size)
+        self._clean_clock = self._clock._replace(interval=sampling_interval(even))
+        self._due = time[count - 1]
+
     def _recording(self, rows: np.ndarray) -> Recording:
         return replace(self._like, samples=pd.DataFrame(rows, columns=COLUMNS))
 
     def _measure(self, clock: Clock, now: float) -> None:
         """Measure the recent past again, and pass on what later samples can no longer change."""
-        since = max(self._needed - MEMORY_S, now - LONGEST_KEPT_S, clock.start)
-        block = ticks(BLOCK_S, clock.step)
-        skipped = int((since - clock.start) / clock.step) // block * block
-        start = clock.start + skipped * clock.step
-        self._rows = self._rows[np.searchsorted(self._rows[:, 0], start - clock.step / 4) :]
-        rows = self._rows[: np.searchsorted(self._rows[:, 0], now, "right")]
-        part = Clock(start, clock.step, int((now - start) / clock.step) + 1)
-        samples = gaze.clean(self._recording(rows), part)
-        events = gaze.detect_events(samples, whole=self._whole)
+        samples = self._clean_recent(clock, now)
+        events = gaze.detect_events(samples, whole=self._clean_clock)
         if self._areas:
             events = gaze.assign_areas(events, self._areas, self._screen)
-        onset, offset = events["onset"].to_numpy(), events["offset"].to_numpy()
-        over = offset + gaze.LOOK_AHEAD_S <= now
+        onset = events["onset"].to_numpy()
+        offset = events["offset"].to_numpy()
+        is_final = offset + gaze.LOOK_AHEAD_S <= now
 
-        new = over & (onset > self._settled + clock.step / 2)
-        self._settled = onset[new].max(initial=self._settled)
-        if self._states and (new := new & (events["kind"] == "fixation").to_numpy()).any():
-            self.reading = self.reading._replace(**self._states.update(events[new]))
+        # The HSMM gets each fixation once, when it is final.
+        is_new = is_final & (onset > self._settled + clock.interval / 2)
+        self._settled = onset[is_new].max(initial=self._settled)
+        is_new &= (events["kind"] == "fixation").to_numpy()
+        if self._states and is_new.any():
+            self.reading = self.reading._replace(**self._states.update(events[is_new]))
 
-        self._next_window = max(self._next_window, int(np.ceil((start - clock.start) / HOP_S)))
-        known = onset[~over].min(initial=now - gaze.LOOK_AHEAD_S)
-        while (begins := clock.start + HOP_S * self._next_window) + WINDOW_S <= known + 1e-7:
+        # The classifier gets each window once, when every event that begins in it is final.
+        first_kept = int(np.ceil((samples["time"].iloc[0] - clock.start) / HOP_S))
+        self._next_window = max(self._next_window, first_kept)
+        final_until = onset[~is_final].min(initial=now - gaze.LOOK_AHEAD_S)
+        start = clock.start + HOP_S * self._next_window
+        while start + WINDOW_S <= final_until + 1e-7:
             if self._classifier:
-                window = features_at(samples, events, self._screen, np.array([begins]), clock.step)
+                starts = np.array([start])
+                window = features_at(samples, events, self._screen, starts, clock.interval)
                 if window["ready"].iloc[0] > now:
                     break
-                self._judge(self._classifier, window)
+                self._predict(self._classifier, window)
             self._next_window += 1
-        self._needed = onset[offset > begins].min(initial=begins)
+            start = clock.start + HOP_S * self._next_window
+        self._needed_from = onset[offset > start].min(initial=start)
 
-    def _judge(self, classifier: Classifier, window: pd.DataFrame) -> None:
+    def _clean_recent(self, clock: Clock, now: float) -> pd.DataFrame:
+        """Forget the samples that nothing needs any more, and clean the rest up to `now`."""
+        since = max(self._needed_from - MEMORY_S, now - LONGEST_KEPT_S, clock.start)
+        # Whole blocks are skipped, so that noise is estimated on the same ones as offline.
+        block = samples_lasting(BLOCK_S, clock.interval)
+        skipped = int((since - clock.start) / clock.interval) // block * block
+        start = clock.start + skipped * clock.interval
+        self._rows = self._rows[np.searchsorted(self._rows[:, 0], start - clock.interval / 4) :]
+        rows = self._rows[: np.searchsorted(self._rows[:, 0], now, "right")]
+        size = int((now - start) / clock.interval) + 1
+        return gaze.clean(self._recording(rows), Clock(start, clock.interval, size))
+
+    def _predict(self, classifier: Classifier, window: pd.DataFrame) -> None:
         self._windows = pd.concat([self._windows, window]).tail(classifier.steps_)
         values = gaze.make_sequences(self._windows.assign(recording=""), classifier.steps_).values
         risk = classifier.predict_proba(values)[0, 1] if len(values) else np.nan
@@ -137,44 +179,52 @@ class Monitor:
 
 
 class _States:
-    """From fixations to dwells, and from each finished dwell to a belief."""
+    """From fixations to dwells, and from each finished dwell to a filtered posterior."""
 
     def __init__(self, recogniser: Recogniser, shortest_dwell: float) -> None:
-        self._recogniser, self._shortest, model = recogniser, shortest_dwell, recogniser.model
-        pooled = isinstance(model.emissions, markov.Pooled)
-        self._adapting = markov.Adapting(model) if pooled else None
-        self._filter = markov.Filter(
-            model.with_emissions(markov.LogLikelihoods()) if pooled else model
-        )
-        self._legs = getattr(recogniser.observer, "legs", ())
-        self._open = self._last = pd.DataFrame()
-        self._phases = [(-np.inf, "all" if "all" in self._legs else NO_PHASE)]  # this, and later
+        self._recogniser = recogniser
+        self._shortest = shortest_dwell
+        model = recogniser.model
+        self._adapting = None
+        if isinstance(model.emissions, markov.Pooled):
+            self._adapting = markov.Adapting(model)
+            model = model.with_emissions(markov.LogLikelihoods())
+        self._filter = markov.Filter(model)
+        self._open = pd.DataFrame()  # the last dwell, which may go on, and the fixations after it
+        self._last = pd.DataFrame()  # the dwell before that
+        self._known_phases = getattr(recogniser.observer, "legs", ())
+        first_phase = "all" if "all" in self._known_phases else NO_PHASE
+        self._phases = [(-np.inf, first_phase)]  # the current one, and any that are announced
 
     def begin_phase(self, name: str, onset: float) -> None:
-        if self._legs and name not in (*self._legs, NO_PHASE):
-            raise InputError(f"The model knows the phases {list(self._legs)}, and not {name!r}.")
+        known = list(self._known_phases)
+        if known and name not in (*known, NO_PHASE):
+            raise InputError(f"The model knows the phases {known}, and not {name!r}.")
         self._phases = sorted([*self._phases, (onset, name)])
 
-    def update(self, fixations: pd.DataFrame) -> dict:
-        looks = pd.concat([self._open, fixations[["area", "onset", "offset", "duration"]]])
-        dwells = gaze.find_dwells(looks, self._shortest)
-        # The last dwell may go on, and the looks after it may yet become one.
-        since = dwells["offset"].to_numpy().max(initial=looks["offset"].max() - LONGEST_KEPT_S)
-        self._open = pd.concat([dwells[-1:], looks[looks["offset"] > since + 1e-6]])
+    def update(self, new_fixations: pd.DataFrame) -> dict:
+        """The fields of a `Reading` that change, if a dwell has ended."""
+        fixations = pd.concat([self._open, new_fixations[["area", "onset", "offset", "duration"]]])
+        dwells = gaze.find_dwells(fixations, self._shortest)
+        oldest = fixations["offset"].max() - LONGEST_KEPT_S
+        since = dwells["offset"].to_numpy().max(initial=oldest)
+        self._open = pd.concat([dwells[-1:], fixations[fixations["offset"] > since + 1e-6]])
         if len(dwells) < 2:
             return {}
+
         done = dwells[:-1].assign(recording="", person="", continued=False, leg=self._phases[0][1])
-        if begun := sum(onset < done["offset"].iloc[-1] for onset, _ in self._phases[1:]):
+        ended = done["offset"].iloc[-1]
+        if n_begun := sum(onset < ended for onset, _ in self._phases[1:]):
             spans = pd.DataFrame(self._phases, columns=["onset", "value"])
             done = in_phases(done, spans.assign(recording="", offset=np.nan))
-            del self._phases[:begun]
-        both = pd.concat([self._last, done], ignore_index=True)
-        seen = np.asarray(self._recogniser.observer.observe(both))[len(self._last) :]
-        belief = self._filter.update(self._adapting.update(seen) if self._adapting else seen)[-1]
-        self._last, names = done[-1:], self._recogniser.names
-        beliefs = dict(zip(names, belief.tolist(), strict=True))
-        return {
-            "state": names[belief.argmax()],
-            "state_at": done["offset"].iloc[-1],
-            "beliefs": beliefs,
-        }
+            del self._phases[:n_begun]
+
+        with_previous = pd.concat([self._last, done], ignore_index=True)
+        observed = np.asarray(self._recogniser.observer.observe(with_previous))[len(self._last) :]
+        self._last = done[-1:]
+        if self._adapting:
+            observed = self._adapting.update(observed)
+        posterior = self._filter.update(observed)[-1]
+        names = self._recogniser.names
+        beliefs = dict(zip(names, posterior.tolist(), strict=True))
+        return {"state": names[posterior.argmax()], "state_at": ended, "beliefs": beliefs}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from aerogaze.gaze.blinks import FILLED, STATUSES, status_codes
-from aerogaze.gaze.clock import sampling_step
+from aerogaze.gaze.clock import sampling_interval
 from aerogaze.gaze.events import KINDS
 from aerogaze.recordings import Recording
 
@@ -24,7 +24,7 @@ def quality(recording: Recording, samples: pd.DataFrame) -> dict[str, float]:
 
 
 def _quality(as_read: np.ndarray, samples: pd.DataFrame) -> dict[str, float]:
-    step = sampling_step(samples["time"].to_numpy())
+    interval = sampling_interval(samples["time"].to_numpy())
     status = status_codes(samples)
     moves = np.hypot(*np.diff(_positions(samples).compress(status != FILLED, axis=1)))
     moves, shares = (
@@ -32,8 +32,8 @@ def _quality(as_read: np.ndarray, samples: pd.DataFrame) -> dict[str, float]:
         np.bincount(status, minlength=len(STATUSES)) / status.size,
     )
     return {
-        "minutes": len(samples) * step / 60,
-        "rate_hz": 1 / step,
+        "minutes": len(samples) * interval / 60,
+        "rate_hz": 1 / interval,
         "lost_as_read": float(np.isnan(as_read).any(axis=0).mean()),
         **dict(zip(STATUSES, shares.tolist(), strict=True)),
         "precision_deg": float(np.median(moves)) if moves.size else np.nan,
