@@ -64,7 +64,7 @@ def measured(folder, table, more="", **sheets):
 def compared(data, run=None):
     """The comparisons, as the report makes them. Occupancy needs a `run`."""
     people = own.people_table(data, own.fit_states(run, data) if run else None)
-    return own.comparisons(data, people, more=own.telling_patterns(data, 0)[1])
+    return own.comparisons(data, people, more=own.distinctive_patterns(data, 0)[1])
 
 
 def findings(tests):

@@ -1,5 +1,6 @@
 import errno
 import importlib
+import pkgutil
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import pytest
 from aerogaze import gaze
 from aerogaze.classifiers import Network, make_classifier
 from aerogaze.evaluation import folds
-from aerogaze.evaluation.training import predict_fold
+from aerogaze.evaluation.folds import predict_fold
 from aerogaze.study.radar import radar_windows
 from aerogaze.study.run import PROFILES, Run, sources
 from aerogaze.study.run.fingerprint import Fingerprints
@@ -249,7 +250,10 @@ def test_a_failed_run_resumes_without_repeating_finished_jobs(tmp_path):
 
 def test_every_module_of_the_library_can_be_described():
     """State that cannot be, such as an open file in a global, would turn the cache off."""
-    modules = [importlib.import_module(name) for name in sources.library_sources()]
+    modules = [
+        importlib.import_module(found.name)
+        for found in pkgutil.walk_packages([str(sources.LIBRARY)], "aerogaze.")
+    ]
     assert fingerprint(modules) == fingerprint(modules)
 
 

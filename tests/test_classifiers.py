@@ -19,7 +19,7 @@ from aerogaze.classifiers import (
 )
 from aerogaze.classifiers.networks import import_keras
 from aerogaze.evaluation import Fold, make_folds, scores
-from aerogaze.evaluation.training import fit_fold, predict_fold
+from aerogaze.evaluation.folds import fit_fold, predict_fold
 
 
 def toy_data(n=600, seed=0):

@@ -96,7 +96,7 @@ def test_a_blank_under_an_excluded_trial_is_no_other_trial(tmp_path):
 def test_a_trial_in_a_sheet_needs_no_trials_in_the_recording(tmp_path):
     sheet = "person,trial,onset,phase,exclude\nP1,1,0,up,\nP1,2,3,up,yes\nP1,3,6,down,\n"
     dwells = own.measure(study_of(tmp_path, phases=sheet)).dwells
-    assert dwells["leg"].tolist() == ["up"] * 3 + ["no phase"] * 3 + ["down"] * 3
+    assert dwells["phase"].tolist() == ["up"] * 3 + ["no phase"] * 3 + ["down"] * 3
 
 
 def test_rows_of_a_sheet_may_name_people_or_recordings_in_turn(tmp_path):

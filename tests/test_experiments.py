@@ -99,7 +99,7 @@ def test_a_probe_study_finds_lapses_and_not_the_look_at_the_probe(tmp_path, run,
 def test_two_groups_from_fixations_alone(tmp_path, effect):
     simulate(1, effect).sample(frac=1, random_state=0).to_csv(tmp_path / "P.csv", index=False)
     data = measured(tmp_path, FILES)
-    people, (patterns, more) = own.people_table(data), own.telling_patterns(data, 0)
+    people, (patterns, more) = own.people_table(data), own.distinctive_patterns(data, 0)
     assert len(people) == 32
     np.testing.assert_allclose(people.filter(regex="^share_").sum(axis=1), 1)
     tests = own.comparisons(data, people, more=more)
@@ -193,8 +193,8 @@ def test_entropy_does_not_differ_between_a_long_phase_and_a_short_one(tmp_path):
     table.drop(columns="group").to_csv(tmp_path / "P.csv", index=False)
     data = measured(tmp_path, FILES + '[choices]\nmeasures = "trans*"')
     people = own.people_table(data)
-    plain = data.dwells.groupby(["leg", "person"]).apply(gaze.entropies)["transition_entropy"]
-    plain = plain.groupby("leg").mean()
+    plain = data.dwells.groupby(["phase", "person"]).apply(gaze.entropies)["transition_entropy"]
+    plain = plain.groupby("phase").mean()
     assert plain["cruise"] - plain["approach"] > 0.15
     matched = pick(own.comparisons(data, people))
     assert matched.low < 0 < matched.high

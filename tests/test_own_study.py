@@ -13,7 +13,7 @@ from PIL import Image
 from aerogaze import gaze
 from aerogaze.classifiers import make_classifier
 from aerogaze.recordings import InputError
-from aerogaze.report.fonts import find_fonts
+from aerogaze.report.theme import find_fonts
 from aerogaze.study import own
 from aerogaze.study.cli import main
 from aerogaze.study.layout import study_files
@@ -71,7 +71,7 @@ def test_dwells_take_their_phase_however_the_sheet_was_saved(folder, phases):
     dwells = measured(folder, phases_csv=phases, study_toml=study).dwells
     assert dwells["area"][~dwells["continued"]].tolist() == ["Höhe", "=1+1"] * 6
     assert dwells["person"].tolist() == ["007"] * 6 + ["Zoë"] * 7
-    assert dwells["leg"].tolist() == ["cruise"] * 6 + ["climb"] * 3 + ["cruise"] * 4
+    assert dwells["phase"].tolist() == ["cruise"] * 6 + ["climb"] * 3 + ["cruise"] * 4
     assert dwells["duration"][8:10].tolist() == pytest.approx([0.5, 0.5], abs=0.02)
 
 
@@ -257,7 +257,7 @@ def test_too_little_data_is_said_plainly(folder):
     for analysis, reason in [
         (lambda: own.forgetting_sequences(data), "too few people"),
         (lambda: own.fit_states(run, data), "13 dwells"),
-        (lambda: own.telling_patterns(data, 0), "half of them|among the 1 people"),
+        (lambda: own.distinctive_patterns(data, 0), "half of them|among the 1 people"),
         (lambda: own.compare_recognisers(run, data), "no sheet"),
     ]:
         with pytest.raises(own.Skip, match=reason):

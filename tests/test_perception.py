@@ -35,7 +35,7 @@ class Here(Run):
 def hold_out(dwells, tested, method, seed, stays=(None,)):
     """The answers and the recogniser of `cross_validate`, with one given fold in place of all."""
     run = Here(replace(PROFILES["quick"], folds=1), seed)
-    with patch.object(validation, "person_folds", return_value=[(None, tested)]):
+    with patch.object(validation, "person_folds", return_value=[dwells["person"].isin(tested)]):
         answers, recognisers = perception.cross_validate(run, dwells, [method], stays)
     return answers, next(iter(recognisers.values()))[0]
 
@@ -80,7 +80,7 @@ def test_a_label_goes_to_the_nearest_dwell_or_to_none():
 
 def test_gaussian_observations_on_a_case_worked_by_hand():
     looks = pd.DataFrame({"area": list("ABAB"), "onset": [0, 1, 2, 6], "offset": [1, 2, 6, 7]})
-    looks = looks.assign(duration=looks["offset"] - looks["onset"], leg="up")
+    looks = looks.assign(duration=looks["offset"] - looks["onset"], phase="up")
     supports = {("up", "A", "B"): 0.5, ("up", "B", "A", "B"): 0.25, ("down", "B", "A"): 1.0}
     seen = perception.GaussianObserver(supports, {"B": 2.0}).observe(looks)
     assert list(seen["agreement"]) == [0, 0.5, 0, 0.75]
@@ -178,7 +178,7 @@ def test_later_samples_change_no_earlier_warning(dwells, model, observations):
     def warnings(samples):
         events = gaze.detect_events(gaze.clean(replace(recording, samples=samples)))
         events = gaze.assign_areas(events, gaze.read_areas(cockpit.PANEL), cockpit.SCREEN)
-        own = gaze.find_dwells(events).assign(leg="downwind", recording="r", person="p")
+        own = gaze.find_dwells(events).assign(phase="downwind", recording="r", person="p")
         return own.assign(belief=recogniser.filter(own).iloc[:, 0])
 
     whole = warnings(recording.samples)
@@ -267,7 +267,7 @@ def test_two_families_are_compared_in_one_call(run, dwells):
 @pytest.mark.parametrize("fitting", FITTINGS)
 def test_states_are_named_only_by_labels_that_beat_chance(other, fitting):
     method, rng = (
-        Method(fitting=fitting, restarts=1, n_iter=15, longest=200),
+        Method(fitting=fitting, restarts=1, n_iter=15, max_duration=200),
         np.random.default_rng(0),
     )
     # Labels in runs, as real ones come, agree by luck far more often than independent ones.
@@ -280,8 +280,8 @@ def test_states_are_named_only_by_labels_that_beat_chance(other, fitting):
 
 def test_a_state_keeps_its_meaning_across_legs(other):
     unlabelled = other.drop(columns="label")
-    state = perception.fit_perception(unlabelled, Method(longest=200)).decode(unlabelled)
-    meanings = state.groupby([other["true_state"], other["leg"]]).agg(lambda s: s.mode()[0])
+    state = perception.fit_perception(unlabelled, Method(max_duration=200)).decode(unlabelled)
+    meanings = state.groupby([other["true_state"], other["phase"]]).agg(lambda s: s.mode()[0])
     assert (meanings.groupby("true_state").nunique() == 1).all()
     assert meanings.nunique() == 3
 

@@ -1,3 +1,4 @@
+import ast
 import re
 from pathlib import Path
 
@@ -6,36 +7,50 @@ import numpy as np
 import pytest
 
 from aerogaze.gaze import FEATURES
-from aerogaze.study.run.sources import imported_modules, library_sources
 
 ROOT = Path(__file__).resolve().parents[1]
 NUMBERED = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))
 
 
-def test_packages_and_rooms_import_only_what_the_architecture_allows():
+def library_imports():
+    """Each module's name, and the names under `aerogaze` that it imports."""
+    for path in (ROOT / "lib").rglob("*.py"):
+        names = []
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                names += [f"{node.module}.{alias.name}" for alias in node.names]
+            elif isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+        module = ".".join(path.relative_to(ROOT / "lib").with_suffix("").parts)
+        yield module.removesuffix(".__init__"), [n for n in names if n.startswith("aerogaze.")]
+
+
+def test_packages_import_only_what_the_architecture_allows():
     rows = re.findall(
         r"^\| (`.*?`) \|.*\| (.*) \|$", (ROOT / "docs/architecture.md").read_text("utf-8"), re.M
     )
     allowed = {
-        name: None if may == "any" else {"paths", *re.findall(r"`([\w.]+)`", names + may)}
+        name: None
+        if may == "any"
+        else {"paths", "compiled", *re.findall(r"`([\w.]+)`", names + may)}
         for names, may in rows
         for name in re.findall(r"`([\w.]+)`", names)
-    } | {"paths": set()}
+    } | {"paths": set(), "compiled": set()}
 
-    def room(module):
+    def package(module):
         parts = module.split(".")[1:3]
         return ".".join(parts) if ".".join(parts) in allowed else parts[0]
 
-    for module, source in library_sources().items():
+    for module, names in library_imports():
         if module.count(".") >= 1 + module.startswith("aerogaze.study"):
-            assert room(module) != "study", f"{module} is in no room"
-            imported = {room(name) for name in imported_modules(source) if "." in name} - {"study"}
-            if room(module).startswith("study.") and room(module) != "study.run":
+            assert package(module) != "study", f"{module} is in no package"
+            imported = {package(name) for name in names} - {"study"}
+            if package(module).startswith("study.") and package(module) != "study.run":
                 imported = {name for name in imported if name.startswith("study.")}
-            if room(module) == "study.run":
+            if package(module) == "study.run":
                 imported -= {"report"}  # `begin` opens a notebook's page
-            if allowed[room(module)] is not None:
-                assert imported <= allowed[room(module)] | {room(module)}, module
+            if allowed[package(module)] is not None:
+                assert imported <= allowed[package(module)] | {package(module)}, module
 
 
 def examples_of(page):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from aerogaze.datasets import cockpit, flights
-from aerogaze.study.perception import Method, controls, real
+from aerogaze.study.perception import Method, controls, validation
 from aerogaze.study.run import PROFILES, Run
 from support import real_flights
 
@@ -35,9 +35,9 @@ def test_the_flights_join_into_their_unbroken_parts(shared, monkeypatch):
 def test_transitions_tell_apart_two_legs_with_the_same_shares(run):
     loops = {"left": "ABC" * 10, "right": "ACB" * 10}
     rows = [(p, leg, t, a) for p in range(4) for leg in loops for t, a in enumerate(loops[leg])]
-    dwells = pd.DataFrame(rows, columns=["person", "leg", "onset", "area"])
+    dwells = pd.DataFrame(rows, columns=["person", "phase", "onset", "area"])
     dwells = dwells.assign(offset=dwells["onset"] + 1, recording=dwells.index // 30)
-    found = real_flights.recognise_legs(run, dwells, [7]).groupby("model")
+    found = real_flights.recognise_phases(run, dwells, [7]).groupby("model")
     chain = found.get_group("markov_chain")
     assert len(chain) == 8 * 4  # the last 2 s of each recording are no whole stretch
     assert ((chain["score"] > 0.5) == chain["label"]).all()
@@ -65,7 +65,9 @@ def test_hidden_states_beat_none_only_where_they_were_planted(has_states):
     dwells = pd.concat(f.true_dwells.assign(person=f.pilot, recording=f.pilot) for f in flown)
     dwells = dwells.reset_index(drop=True)
     with_states, without = (
-        real.held_out_likelihoods(dwells, ["cadet 01", "cadet 02"], Method(model, restarts=1), 0)
+        validation.held_out_likelihoods(
+            dwells, dwells["person"] <= "cadet 02", Method(model, restarts=1), 0
+        )
         for model in ("hmm", "no_states")
     )
     gain = (with_states - without).mean()
@@ -75,6 +77,8 @@ def test_hidden_states_beat_none_only_where_they_were_planted(has_states):
 def test_with_no_states_the_likelihood_is_that_of_the_smoothed_shares():
     dwells = pd.DataFrame({"area": list("AAAB" + "AB"), "person": list("ppppqq")})
     dwells["recording"] = dwells["person"]
-    found = real.held_out_likelihoods(dwells, ["q"], Method("no_states", "plain"), 0)
+    found = validation.held_out_likelihoods(
+        dwells, dwells["person"] == "q", Method("no_states", "plain"), 0
+    )
     # Each of two identical states holds half of the counts, and adds a half to each.
     assert found["q"] == pytest.approx(np.log([2 / 3, 1 / 3]).mean())

@@ -7,7 +7,6 @@ from scipy import stats
 
 from aerogaze.evaluation import PersonMean, intervals, pick, result_table, select, table_over_seeds
 from aerogaze.study.forgetting import (
-    estimate,
     lead_table,
     score_table,
     seed_table,
@@ -44,7 +43,7 @@ def test_scores_worked_by_hand():
         }
     )
     # Two people say next to nothing.
-    assert estimate(table, "fair", "by_person", "accuracy")[1:] == (0, 1)
+    assert pick(table, model="fair", metric="accuracy")[1:] == (0, 1)
 
 
 def test_a_lead_is_the_model_less_each_other_under_the_same_protocol():

@@ -65,8 +65,8 @@ def test_habits_of_one_occasion_earn_no_lift():
 
 
 def test_telling_rules_are_those_that_one_leg_has_and_the_other_lacks():
-    steps = steps_of(*["ABCXYZ"] * 4, *["CBAXYZ"] * 4).assign(leg=["up"] * 24 + ["down"] * 24)
-    telling = scanning.telling_rules(steps, per_leg=1).set_index("leg")
+    steps = steps_of(*["ABCXYZ"] * 4, *["CBAXYZ"] * 4).assign(phase=["up"] * 24 + ["down"] * 24)
+    telling = scanning.distinctive_rules(steps, per_phase=1).set_index("phase")
     assert telling["pattern"].map("".join).to_dict() == {"down": "AXY", "up": "ABC"}
     assert (telling["support"] - telling["elsewhere"]).tolist() == [1, 1]
 
@@ -80,28 +80,28 @@ def test_expected_count_on_a_case_worked_by_hand():
 
 
 def test_lift_finds_planted_memory_and_none_in_the_control():
-    steps = steps_of(*["AXB", "CXD"] * 300).assign(leg="one")
+    steps = steps_of(*["AXB", "CXD"] * 300).assign(phase="one")
     steps["person"] = steps["recording"] = steps["sequence"] // 100
 
     def lift(source):
         counts = scanning.cross_count(
-            source, lambda known: scanning.top_rules(scanning.mine_legs(known), 3, 2), 2, seed=0
+            source, lambda known: scanning.top_rules(scanning.mine_phases(known), 3, 2), 2, seed=0
         )
         return scanning.pooled_lift(counts, seed=0).value
 
     assert lift(steps) == pytest.approx(2, abs=0.05)
-    assert lift(scanning.without_memory(steps, seed=0)) == pytest.approx(1, abs=0.1)
+    assert lift(scanning.markov_null(steps, seed=0)) == pytest.approx(1, abs=0.1)
 
 
 def test_stretches_are_whole_and_stay_within_a_leg_and_a_recording():
     onset = np.r_[0:120, 0:40].astype(float)
     dwells = pd.DataFrame({"onset": onset, "offset": onset + 1, "area": "A", "person": "p"})
     dwells["recording"] = ["first"] * 120 + ["second"] * 40
-    dwells["leg"] = ["up"] * 70 + ["down"] * 90
+    dwells["phase"] = ["up"] * 70 + ["down"] * 90
     steps = scanning.stretches(dwells)
     bounds = [(part.index[0], len(part)) for _, part in steps.groupby("sequence")]
     assert bounds == [(0, 30), (30, 30), (70, 30), (120, 30)]
-    nothing = scanning.mine_legs(scanning.stretches(dwells[:20]))
+    nothing = scanning.mine_phases(scanning.stretches(dwells[:20]))
     assert scanning.held_out_lift(nothing, steps).empty
 
 

@@ -82,7 +82,7 @@ def test_the_lengths_can_be_set_and_one_order_is_noticed(tmp_path, run):
     np.testing.assert_allclose(windows["end"] - windows["start"], 3)
     assert own.in_one_order(data)
     with pytest.raises(own.Skip, match="no trial has 60 s"):
-        own.telling_patterns(measured(tmp_path, table, "[choices]\nstretch = 60"), 0)
+        own.distinctive_patterns(measured(tmp_path, table, "[choices]\nstretch = 60"), 0)
 
 
 def test_gaze_in_degrees_needs_no_screen(tmp_path):

@@ -49,7 +49,7 @@ def test_any_sheet_of_phases_cuts_a_recording_as_a_plain_search_does(tmp_path, s
     ends = np.where(np.isnan(offsets), [*onsets[1:], np.inf], offsets)
     for dwell in data.dwells.itertuples():
         holding = sheet["phase"][(onsets <= dwell.onset) & (dwell.onset < ends)]
-        assert dwell.leg == ["no phase", *holding][-1] == data.trials["phase"][dwell.trial]
+        assert dwell.phase == ["no phase", *holding][-1] == data.trials["phase"][dwell.trial]
     assert data.trials["seconds"].sum() == pytest.approx(59.9)
 
 
@@ -57,7 +57,7 @@ def test_any_sheet_of_phases_cuts_a_recording_as_a_plain_search_does(tmp_path, s
 def test_a_sheet_may_count_from_the_first_fixation_or_on_the_trackers_clock(tmp_path, zero):
     phases = f"person,onset,phase\nP,{zero},up\nP,{zero + 30},down\n"
     data = measured(tmp_path, each_second("AB" * 30, 5000, person="P"), phases=phases)
-    assert data.dwells["leg"].tolist() == ["up"] * 30 + ["down"] * 30
+    assert data.dwells["phase"].tolist() == ["up"] * 30 + ["down"] * 30
 
 
 def test_a_sheet_on_an_unknown_clock_is_refused(tmp_path):

@@ -5,7 +5,13 @@ from pathlib import Path
 
 
 def project_root() -> Path:
-    """The nearest folder at or above this one that holds a study, or else this one."""
+    """Find the project that this process is working in.
+
+    Returns
+    -------
+    pathlib.Path
+        The nearest folder at or above the current one that holds a study, or else the current one.
+    """
     here = Path.cwd()
     for folder in (here, *here.parents):
         if (folder / "Makefile").is_file() and (folder / "notebooks").is_dir():

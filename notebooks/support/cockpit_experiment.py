@@ -49,8 +49,7 @@ def sweep_cell(
         own = dwells[dwells["person"] == flight.pilot]
         state = true_recogniser(flight, knobs, model).decode(own)
         tables.append(own.assign(parameters="true", model=model, state=state))
-    for _, tested in person_folds(dwells["person"], n_folds, seed):
-        test = dwells["person"].isin(tested)
+    for test in person_folds(dwells["person"], n_folds, seed):
         for model, method in methods.items():
             fits = [fit_and_rate(dwells[~test], tried, seed) for tried in candidates(method)]
             state = best(fits).decode(dwells[test])

@@ -12,7 +12,7 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from aerogaze.report.panel_plots import draw_panel
+from aerogaze.report.gaze_plots import draw_panel
 from aerogaze.report.state_plots import plot_bands
 from aerogaze.report.theme import COLOURS, INK
 

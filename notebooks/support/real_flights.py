@@ -8,17 +8,11 @@ from scipy.special import expit
 
 from aerogaze.evaluation import person_folds
 from aerogaze.gaze.dwells import previous_area
-from aerogaze.study.perception.real import held_out_likelihoods
 from aerogaze.study.perception.recogniser import Method
+from aerogaze.study.perception.validation import held_out_likelihoods
 from aerogaze.study.run import Run
 
 INNER_FOLDS = 3
-
-
-def _folds(run: Run, dwells: pd.DataFrame) -> list[list[str]]:
-    return [
-        list(people) for _, people in person_folds(dwells["person"], run.profile.folds, run.seed)
-    ]
 
 
 def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]) -> pd.DataFrame:
@@ -27,10 +21,11 @@ def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]
     In each `fold`, a model's `states`, `family` and `stay` are those of its candidate that, from
     one start, best predicts a third of the training people from the rest.
     """
-    folds, trials = _folds(run, dwells), []
-    for tested in folds:
-        known = dwells[~dwells["person"].isin(tested)]
-        inner = list(person_folds(known["person"], INNER_FOLDS, run.seed)[0][1])
+    folds = person_folds(dwells["person"], run.profile.folds, run.seed)
+    trials = []
+    for test in folds:
+        known = dwells[~test]
+        inner = person_folds(known["person"], INNER_FOLDS, run.seed)[0]
         trials += [(known, inner, method._replace(restarts=1), run.seed) for method in candidates]
     merits = np.reshape(
         [m.mean() for m in run.map(held_out_likelihoods, trials, "Choices")], (len(folds), -1)
@@ -57,16 +52,17 @@ def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]
     return pd.concat(tables, ignore_index=True)
 
 
-def recognise_legs(run: Run, dwells: pd.DataFrame, seconds: Sequence[float]) -> pd.DataFrame:
-    """Predictions, as `evaluation.scores` takes them, of which of two legs a stretch comes from.
+def recognise_phases(run: Run, dwells: pd.DataFrame, seconds: Sequence[float]) -> pd.DataFrame:
+    """Predictions, as `evaluation.scores` takes them, of which of two phases a stretch comes from.
 
-    A stretch of so many `seconds` goes to the leg under whose counts, in other people, its dwells
+    A stretch of so many `seconds` goes to the phase under whose counts, in other people, its dwells
     are likelier: the `model` "area_counts" counts areas alone, and "markov_chain" transitions.
     """
-    legs = sorted(dwells["leg"].unique())
-    if len(legs) != 2 or (dwells.groupby("recording")["leg"].nunique() > 1).any():
-        raise ValueError("This needs two legs, and each recording must stay in one of them.")
-    leg, (area, areas) = (dwells["leg"] == legs[1]).to_numpy(int), pd.factorize(dwells["area"])
+    phases = sorted(dwells["phase"].unique())
+    if len(phases) != 2 or (dwells.groupby("recording")["phase"].nunique() > 1).any():
+        raise ValueError("This needs two phases, and each recording must stay in one of them.")
+    phase = (dwells["phase"] == phases[1]).to_numpy(int)
+    area, areas = pd.factorize(dwells["area"])
     contexts = {
         "area_counts": 0 * area,
         "markov_chain": 1 + areas.get_indexer(pd.Index(previous_area(dwells))),
@@ -74,10 +70,9 @@ def recognise_legs(run: Run, dwells: pd.DataFrame, seconds: Sequence[float]) -> 
     end, tables = dwells.groupby("recording")["offset"].transform("max"), []
     for model, before in contexts.items():
         odds = np.zeros(len(dwells))
-        for tested in _folds(run, dwells):
-            test = dwells["person"].isin(tested).to_numpy()
+        for test in person_folds(dwells["person"], run.profile.folds, run.seed):
             counts = np.full((2, len(areas) + 1, len(areas)), 0.5)
-            np.add.at(counts, (leg[~test], before[~test], area[~test]), 1)
+            np.add.at(counts, (phase[~test], before[~test], area[~test]), 1)
             log_p = np.log(counts / counts.sum(axis=-1, keepdims=True))
             odds[test] = (log_p[1] - log_p[0])[before[test], area[test]]
         for length in seconds:
@@ -85,7 +80,7 @@ def recognise_legs(run: Run, dwells: pd.DataFrame, seconds: Sequence[float]) -> 
             first, last = dwells["onset"] // length, np.ceil(dwells["offset"] / length) - 1
             spans = [np.arange(a, b + 1) for a, b in zip(first, last, strict=True)]
             seen = dwells.assign(
-                odds=odds, label=leg, end=end, stretch=pd.Series(spans, dwells.index)
+                odds=odds, label=phase, end=end, stretch=pd.Series(spans, dwells.index)
             ).explode("stretch")
             whole = seen[(seen["stretch"] + 1) * length <= seen["end"]]
             summed = whole.groupby(["person", "recording", "label", "stretch"])["odds"].sum()

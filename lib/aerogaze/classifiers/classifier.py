@@ -22,11 +22,20 @@ MODELS = ("majority", "logistic", *NETWORKS)
 
 @dataclass(eq=False, repr=False)
 class Classifier(SequenceClassifier):
-    """Predicts a yes-or-no label from sequences shaped [sequence, step, feature].
+    """Predict a yes-or-no label from sequences, with balanced classes, imputation and scaling.
 
-    `estimator` is a `Network`, or any scikit-learn classifier, which sees each sequence flattened.
-    `grid` lists settings of the latter to choose among. All that is learned comes from the
-    arguments of `fit`, and ends in an underscore.
+    Min-max scaling is equation 1 of Jin et al. (2023). All that is learned comes from the arguments
+    of `fit`, and ends in an underscore.
+
+    Parameters
+    ----------
+    estimator
+        A `Network`, or any scikit-learn classifier with ``predict_proba``, which sees each sequence
+        flattened.
+    seed
+        Of the undersampling.
+    grid
+        Hyperparameters of a scikit-learn classifier to choose among.
     """
 
     estimator: Any
@@ -40,20 +49,36 @@ class Classifier(SequenceClassifier):
         validation: Labelled | None = None,
         watch: Labelled | None = None,
     ) -> "Classifier":
-        """The loss on `validation` stops a network, or picks from `grid`.
+        """Train on undersampled classes.
 
-        Without it nothing is chosen, and `watch` only gives a network a second curve.
+        Parameters
+        ----------
+        x, y
+            Sequences [sequence, window, feature], and their labels of 0 and 1.
+        validation
+            Another (x, y), whose loss stops a network early or chooses from `grid`.
+        watch
+            Another (x, y), which only gives a network a second learning curve.
+
+        Returns
+        -------
+        Classifier
+            This one, fitted.
         """
-        x, y = np.asarray(x), np.asarray(y)
+        x = np.asarray(x)
+        y = np.asarray(y)
         if x.ndim != 3 or len(x) != len(y):
             raise ValueError("Give sequences as [sequence, step, feature], and one label for each.")
         if set(np.unique(y)) != {0, 1}:
             raise ValueError("Training needs labels of 0 and 1, and at least one of each.")
-        self.classes_, self.steps_, self.rate_ = np.unique(y), x.shape[1], float(y.mean())
+        self.classes_ = np.unique(y)
+        self.steps_ = x.shape[1]
+        self.rate_ = float(y.mean())
         self.fill_, self.low_, high = _median_and_ends(x.reshape(-1, x.shape[-1]))
         self.range_ = np.where(high > self.low_, high - self.low_, 1)
         self.estimator_ = clone(self.estimator, safe=False)
-        training, shown = self._balanced(x, y), validation or watch
+        training = self._balanced(x, y)
+        shown = validation or watch
         held = self._balanced(*shown) if shown and len(set(shown[1])) == 2 else None
         if validation and not held and (self.grid or isinstance(self.estimator_, Network)):
             training, held = _last_fifth_apart(*training)
@@ -68,7 +93,18 @@ class Classifier(SequenceClassifier):
         return self
 
     def balanced_proba(self, x: np.ndarray) -> np.ndarray:
-        """P(yes) if yes and no were equally common. Above 0.5 counts as a yes."""
+        """Predict the probability of yes, if yes and no were equally common.
+
+        Parameters
+        ----------
+        x
+            Sequences [sequence, window, feature].
+
+        Returns
+        -------
+        numpy.ndarray
+            One for each sequence. Above 0.5 counts as a yes.
+        """
         check_is_fitted(self)
         x = np.asarray(x)
         if x.shape[1:] != (self.steps_, self.fill_.size):
@@ -81,9 +117,19 @@ class Classifier(SequenceClassifier):
         return self.estimator_.predict_proba(self._scaled(x))[:, 1].astype(float)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        """Yes where `balanced_proba` is above 0.5, as in the study's balanced accuracy.
+        """Predict yes where `balanced_proba` is above 0.5, as the study's balanced accuracy does.
 
         At the true rate, the likelier answer for a rare event would nearly always be no.
+
+        Parameters
+        ----------
+        x
+            Sequences [sequence, window, feature].
+
+        Returns
+        -------
+        numpy.ndarray
+            A label for each sequence.
         """
         yes = self.balanced_proba(x) > 0.5
         return self.classes_[yes.astype(int)]
@@ -94,7 +140,18 @@ class Classifier(SequenceClassifier):
         return yes / (yes + no)
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
-        """[sequence, (no, yes)] probabilities, at the training data's true rate."""
+        """Predict probabilities at the training data's true rate.
+
+        Parameters
+        ----------
+        x
+            Sequences [sequence, window, feature].
+
+        Returns
+        -------
+        numpy.ndarray
+            Of no and of yes, [sequence, 2].
+        """
         yes = self.at_true_rate(self.balanced_proba(x))
         return np.column_stack([1 - yes, yes])
 
@@ -123,7 +180,20 @@ class NearestNeighbour(SequenceClassifier):
 
 
 def balanced_rows(y: np.ndarray, seed: int) -> np.ndarray:
-    """The row numbers of all of the rarer class, and of as many of the other, drawn at random."""
+    """Undersample the commoner class.
+
+    Parameters
+    ----------
+    y
+        Labels of 0 and 1.
+    seed
+        Of the draw.
+
+    Returns
+    -------
+    numpy.ndarray
+        The row numbers of all of the rarer class, and of as many of the other, in order.
+    """
     rng = np.random.default_rng(seed)
     classes = [np.flatnonzero(y == label) for label in (0, 1)]
     size = min(map(len, classes))
@@ -149,7 +219,31 @@ def _last_fifth_apart(x: np.ndarray, y: np.ndarray) -> tuple[Labelled, Labelled 
 def make_classifier(
     name: str, seed: int = 0, epochs: int = 40, n_independent: int = 21
 ) -> Classifier:
-    """One of MODELS, "cnn_lstm_published", "boosting" or "nearest_neighbour"."""
+    """Make one of the study's classifiers.
+
+    Parameters
+    ----------
+    name
+        "logistic", "cnn", "lstm" or "cnn_lstm", as in Jin et al. (2023); or "majority", "boosting"
+        or "nearest_neighbour". A network's name may end in "_published", for no early stopping.
+    seed
+        Of the undersampling and the initial weights.
+    epochs
+        The most that a network trains for.
+    n_independent
+        How many features, at the end, go to a network's time-independent branch.
+
+    Returns
+    -------
+    Classifier
+        Unfitted.
+
+    Examples
+    --------
+    >>> x = np.arange(40.0).reshape(20, 2, 1)
+    >>> make_classifier("logistic").fit(x, np.arange(20) >= 10).predict(x[[0, -1]])
+    array([False,  True])
+    """
     if (architecture := name.removesuffix("_published")) in NETWORKS:
         network = Network(architecture, epochs, seed, n_independent, architecture != name)
         return Classifier(network, seed)

@@ -29,7 +29,13 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @cache
 def import_keras() -> ModuleType:
-    """Import Keras without TensorFlow's start-up logs. No setting of the process is changed."""
+    """Import Keras without TensorFlow's start-up logs. No setting of the process is changed.
+
+    Returns
+    -------
+    module
+        Keras, on TensorFlow.
+    """
     # TensorFlow's native code writes to descriptor 2 as it loads, whatever the log level.
     stderr = os.dup(2)
     with tempfile.TemporaryFile() as discarded:
@@ -56,16 +62,34 @@ def build_network(
     seed: int = 0,
     published: bool = False,
 ) -> Any:
-    """A Keras model of [steps, time-related then time-independent features] -> two probabilities.
+    """Build Jin et al.'s CNN-LSTM, or one of its two ablations, in Keras.
 
-    "cnn" is the CNN-LSTM without its LSTM layers, and "lstm" the same without its convolutions.
-    Unrolling the LSTMs changes their speed alone. Each branch's head starts at zero, so that the
-    untrained network answers a half, unless the start is to be random as `published`.
+    Parameters
+    ----------
+    name
+        "cnn_lstm"; "cnn", which lacks the LSTM layers; or "lstm", which lacks the convolutions.
+    steps
+        Windows in a sequence.
+    n_related, n_independent
+        The numbers of time-related and of time-independent features, which come in that order.
+    unroll
+        Changes the LSTMs' speed alone.
+    seed
+        Of the initial weights.
+    published
+        Start each branch's head at random. Otherwise it starts at zero, so that the untrained
+        network answers a half.
+
+    Returns
+    -------
+    keras.Model
+        Uncompiled, from [steps, features] to two probabilities.
     """
     if name not in NETWORKS:
         raise ValueError(f"Unknown network {name!r}: choose from {', '.join(NETWORKS)}.")
     keras = import_keras()
-    layers, rng = keras.layers, np.random.default_rng(seed)
+    layers = keras.layers
+    rng = np.random.default_rng(seed)
 
     # Left unseeded, these draw on Python's global generator, which a Dask worker also uses.
     def start(kind: str = "HeNormal") -> Any:
@@ -88,10 +112,13 @@ def build_network(
     def branch(x: Any, branch: str, recurrent: bool) -> Any:
         x = layers.Identity(name=branch)(x)
         x = normalise(x if name == "lstm" else convolve(x, branch), f"{branch}_norm")
-        for n in (1, 2, 3) if recurrent else ():
-            weights = he(f"lstm{n}") | {"recurrent_initializer": start("Orthogonal")}
-            x = layers.LSTM(128, return_sequences=True, unroll=unroll, **weights)(x)
-        head = he(f"{branch}_output") | ({} if published else {"kernel_initializer": "zeros"})
+        if recurrent:
+            for n in (1, 2, 3):
+                weights = he(f"lstm{n}") | {"recurrent_initializer": start("Orthogonal")}
+                x = layers.LSTM(128, return_sequences=True, unroll=unroll, **weights)(x)
+        head = he(f"{branch}_output")
+        if not published:
+            head["kernel_initializer"] = "zeros"
         return layers.Dense(2, **head)(layers.Flatten()(x))
 
     sequence = keras.Input((steps, n_related + n_independent))
@@ -131,12 +158,31 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
 
 @dataclass(eq=False, repr=False)
 class Network(SequenceClassifier):
-    """Trains one of NETWORKS, or any Keras model from a function of (steps, number of features).
+    """A Keras network as a scikit-learn classifier of sequences.
 
-    The last `n_independent` features go to the time-independent branch. What `fit` learns is
-    kept as plain arrays in `weights_`, and its curves in `history_`. Given data to stop on, it
-    trains carefully: its heads start at zero, and the epoch of lowest loss is kept. Without such
-    data, or if `published`, it starts at random and runs every epoch, as in the paper.
+    Given a validation set, its heads start at zero and the epoch of lowest loss is kept. Without
+    one, it starts at random and runs every epoch, as in the paper.
+
+    Parameters
+    ----------
+    architecture
+        A name for `build_network`, or a function from (windows, features) to an uncompiled Keras
+        model that ends in a softmax of two.
+    epochs
+        The most to train for.
+    seed
+        Of the initial weights and the batches.
+    n_independent
+        How many features, at the end, go to the time-independent branch.
+    published
+        Train as in the paper even when there is a validation set.
+
+    Attributes
+    ----------
+    weights_ : list of numpy.ndarray
+        What `fit` learned.
+    history_ : pandas.DataFrame
+        The learning curves, with a row for each epoch.
     """
 
     architecture: str | Callable[[int, int], Any] = "cnn_lstm"
@@ -153,7 +199,8 @@ class Network(SequenceClassifier):
         if self.classes_.size != 2:
             raise ValueError("Training needs two kinds of label, and at least one of each.")
         x, y = self._encoded(x, y)
-        keras, careful = import_keras(), stop_early and not self.published
+        keras = import_keras()
+        careful = stop_early and not self.published
         with _ONE_AT_A_TIME:
             model = self._model(x.shape, not careful, fused=len(x) >= FUSED_FROM)
             patience = max(PATIENCE, PATIENCE_BATCHES // max(1, len(x) // BATCH))
@@ -190,7 +237,8 @@ class Network(SequenceClassifier):
 
     def _model(self, shape: tuple[int, ...], published: bool, fused: bool = False) -> Any:
         """A compiled model at its start. A named one is traced once a process, then reset."""
-        keras, (_, steps, n_features) = import_keras(), shape
+        keras = import_keras()
+        _, steps, n_features = shape
         if callable(self.architecture):
             keras.backend.clear_session()
             keras.utils.set_random_seed(self.seed)

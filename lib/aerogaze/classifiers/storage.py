@@ -15,10 +15,19 @@ FORMAT_VERSION = 1
 
 
 def save_classifier(classifier: Classifier, path: str | Path) -> None:
-    """Write a fitted logistic regression, CNN, LSTM or CNN-LSTM as a NumPy .npz file."""
+    """Write a classifier and its scaler as a NumPy archive that holds no pickle.
+
+    Parameters
+    ----------
+    classifier
+        A fitted logistic regression, CNN, LSTM or CNN-LSTM.
+    path
+        Usually ends in ".npz".
+    """
     fitted = classifier.estimator_
     if isinstance(fitted, Network) and isinstance(fitted.architecture, str):
-        network, weights = fitted.get_params(), fitted.weights_
+        network = fitted.get_params()
+        weights = fitted.weights_
     elif isinstance(fitted, LogisticRegression):
         network, weights = None, [fitted.coef_, fitted.intercept_]
     else:
@@ -37,7 +46,23 @@ def save_classifier(classifier: Classifier, path: str | Path) -> None:
 
 
 def load_classifier(path: str | Path) -> Classifier:
-    """Read what `save_classifier` wrote. Raises ValueError for anything else, or a damaged file."""
+    """Read a classifier that `save_classifier` wrote.
+
+    Parameters
+    ----------
+    path
+        The archive.
+
+    Returns
+    -------
+    Classifier
+        Fitted.
+
+    Raises
+    ------
+    ValueError
+        For any other file, or a damaged one.
+    """
     content = io.BytesIO(Path(path).read_bytes())
     try:
         with np.load(content, allow_pickle=False) as arrays:
@@ -54,7 +79,8 @@ def load_classifier(path: str | Path) -> Classifier:
 
 def _restored(header: dict, scaler: np.ndarray, weights: list[np.ndarray]) -> Classifier:
     unfitted = Network(**header["network"]) if header["network"] else LogisticRegression()
-    classifier, fitted = Classifier(unfitted, header["seed"]), clone(unfitted)
+    classifier = Classifier(unfitted, header["seed"])
+    fitted = clone(unfitted)
     if isinstance(fitted, LogisticRegression):
         fitted.coef_, fitted.intercept_ = weights
     elif weights[-2].shape == (4, 2):  # the softmax's, unless the archive's list was cut short

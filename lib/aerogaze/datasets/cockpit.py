@@ -44,7 +44,7 @@ LEG_SHARES = np.array(
 ROUTINES = ["BDAC", "DEBC", "DCFE", "DCBE", "BDAF"]  # the scan that is taught, as a loop
 
 # Assumed, by state.
-STATE_DWELLS = np.array([50, 35, 25])  # mean length of a spell
+STATE_DWELLS = np.array([50, 35, 25])  # mean duration, in dwells
 STATE_CHANGES = np.array([[0, 0.8, 0.2], [0.6, 0, 0.4], [0.3, 0.7, 0]])
 ROUTINE_PULL = np.array([8.0, 3.0, 1.0])  # multiplies the odds of the routine's next instrument
 TUNNELLING = np.array([1.0, 1.25, 1.5])  # a power on the shares: minor instruments go unchecked
@@ -71,11 +71,16 @@ TASKS = {
 
 @dataclass(frozen=True)
 class Perception:
-    """The simulator's knobs.
+    """The settings of the simulated cockpit.
 
-    `spread` is the SD of a spell's length over its mean; None makes the lengths geometric.
-    `contrast` scales how far high and low gaze lie from moderate: at 0 the states look the same.
-    `habits` is how far cadets differ in the areas they favour: at 0 they all scan alike.
+    Parameters
+    ----------
+    spread
+        The SD of a state's duration over its mean. None makes durations geometric.
+    contrast
+        How far gaze in high and low perception lies from moderate. At 0 the states look the same.
+    habits
+        The SD of the cadets' random effects on the areas that they favour. At 0 all scan alike.
     """
 
     spread: float | None = 0.25
@@ -88,8 +93,9 @@ class Perception:
             raise ValueError("spread must be positive or None, and contrast and habits at least 0.")
 
     def durations(self, longest: int = 1000) -> np.ndarray:
-        """P(a spell lasts 1, 2, ... `longest` dwells), as [state, length]."""
-        lengths, means = np.arange(1, longest + 1), STATE_DWELLS[:, None]
+        """P(a state lasts 1, 2, ... `longest` dwells), as [state, length]."""
+        lengths = np.arange(1, longest + 1)
+        means = STATE_DWELLS[:, None]
         if self.spread is None:
             weights = stats.geom.pmf(lengths, 1 / means)
         else:
@@ -121,7 +127,7 @@ class Flight:
     legs: pd.DataFrame  # onset, leg
     reports: pd.DataFrame  # time, task
     true_dwells: pd.DataFrame  # onset, offset, duration, area, leg, state
-    true_looks: pd.DataFrame  # onset, x, y (degrees): one row a fixation
+    true_fixations: pd.DataFrame  # onset, x, y (degrees): one row a fixation
     true_moves: np.ndarray  # see Perception.moves
 
 
@@ -143,38 +149,63 @@ def plan_flight(pilot: int, circuits: int, seed: int, perception: Perception) ->
     leaving = (1 - REFIXATION) / np.exp(perception.scaled(np.log(LINGERING)))[:, None]
     thresholds = moves.cumsum(axis=-1)[..., :-1].tolist()
 
-    time, area = 0.0, len(AREAS) - 1
+    time = 0.0
+    area = len(AREAS) - 1
     rows: list[tuple] = []
-    looks: list[tuple] = []
+    fixations: list[tuple] = []
     while time < leg_ends[-1]:
-        onset, state, leg = time, states[len(rows)], bisect(leg_ends, time) % len(LEGS)
+        onset = time
+        state = states[len(rows)]
+        leg = bisect(leg_ends, time) % len(LEGS)
         area = bisect(thresholds[state][leg][area], rng.random())
         while time - onset < SHORTEST_DWELL_S or rng.random() > leaving[state, area]:
-            looks.append((time, area))
+            fixations.append((time, area))
             time += max(0.1, fixation_s[area] * rng.lognormal(0, FIXATION_SPREAD))
         if rng.random() < STRAY_GLANCE:
-            looks.append((time, (area + rng.integers(1, len(AREAS))) % len(AREAS)))
+            fixations.append((time, (area + rng.integers(1, len(AREAS))) % len(AREAS)))
             time += STRAY_GLANCE_S
         rows.append((onset, time, time - onset, AREAS[area], LEGS[leg], STATES[state]))
 
     dwells = pd.DataFrame(rows, columns=["onset", "offset", "duration", "area", "leg", "state"])
     legs = pd.DataFrame({"onset": np.r_[0, leg_ends[:-1]], "leg": LEGS * circuits})
-    return Flight(cadet(pilot), legs, draw_reports(dwells, rng), dwells, _aim(looks, rng), moves)
+    return Flight(
+        cadet(pilot), legs, draw_reports(dwells, rng), dwells, _aim(fixations, rng), moves
+    )
 
 
 def record_flight(
     pilot: int, circuits: int, seed: int, perception: Perception
 ) -> tuple[Recording, Flight]:
-    """The raw 100 Hz samples of a planned flight, and the plan."""
+    """Simulate one cadet's circuits of an airfield, at 100 Hz.
+
+    Parameters
+    ----------
+    pilot
+        The person's number, from 0.
+    circuits
+        Each has five legs, and lasts about five minutes.
+    seed
+        Of the cohort.
+    perception
+        The simulator's settings.
+
+    Returns
+    -------
+    recording : Recording
+        The raw samples.
+    flight : Flight
+        The ``legs`` and spoken ``reports``, and the truth for scoring.
+    """
     flight = plan_flight(pilot, circuits, seed, perception)
     rng = np.random.default_rng([seed, pilot, 1])
     duration = flight.true_dwells["offset"].iloc[-1]
-    samples, _ = record(flight.true_looks, duration, Eye.draw(rng), SCREEN, rng)
+    samples, _ = record(flight.true_fixations, duration, Eye.draw(rng), SCREEN, rng)
     return Recording(samples, SCREEN, name=flight.pilot, person=flight.pilot), flight
 
 
 def _draw_states(n_dwells: int, perception: Perception, rng: np.random.Generator) -> list[int]:
-    durations, state = perception.durations(), int(rng.integers(len(STATES)))
+    durations = perception.durations()
+    state = int(rng.integers(len(STATES)))
     states: list[int] = []
     while len(states) < n_dwells:
         states += [state] * (1 + rng.choice(durations.shape[1], p=durations[state]))
@@ -182,10 +213,10 @@ def _draw_states(n_dwells: int, perception: Perception, rng: np.random.Generator
     return states
 
 
-def _aim(looks: list, rng: np.random.Generator) -> pd.DataFrame:
+def _aim(fixations: list, rng: np.random.Generator) -> pd.DataFrame:
     panel = tomllib.loads(PANEL.read_text(encoding="utf-8"))["areas"]
     centres = [np.reshape(panel[a]["rectangle"], (2, 2)).mean(axis=0) for a in AREAS[:-1]]
-    onsets, areas = np.transpose(looks)
+    onsets, areas = np.transpose(fixations)
     pixels = rng.normal(np.vstack([*centres, WINDOW_PX])[areas.astype(int)], AIM_SD_PX)
     x, y = SCREEN.to_degrees(*pixels.T)
     return pd.DataFrame({"onset": onsets, "x": x, "y": y})
@@ -194,7 +225,8 @@ def _aim(looks: list, rng: np.random.Generator) -> pd.DataFrame:
 def draw_reports(dwells: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """What a cadet says (`time`, `task`): their gaze bears it out more often in a better state."""
     onsets, areas, states = (dwells[column].to_numpy() for column in ("onset", "area", "state"))
-    rows, time = [], rng.uniform(*REPORT_EVERY_S)
+    rows = []
+    time = rng.uniform(*REPORT_EVERY_S)
     while time < onsets[-1]:
         first, now, last = np.searchsorted(onsets, [time - 1, time, time + 1], side="right") - 1
         seen = set(areas[first : last + 1])

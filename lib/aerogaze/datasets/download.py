@@ -47,9 +47,11 @@ def fetch(source: Source, path: str) -> Path:
     relative = f"{source.repo}/{source.commit}/{path}"
     root = project_root()
     if origin.startswith(("http://", "https://")):
-        address, downloader = f"{origin.rstrip('/')}/{quote(relative)}", _download
+        address = f"{origin.rstrip('/')}/{quote(relative)}"
+        downloader = _download
     else:
-        address, downloader = str(root / Path(origin).expanduser() / relative), _copy
+        address = str(root / Path(origin).expanduser() / relative)
+        downloader = _copy
     target = root / "data" / "raw" / source.repo / path
     pooch.get_logger().setLevel("WARNING")
     try:
@@ -60,8 +62,9 @@ def fetch(source: Source, path: str) -> Path:
     except requests.HTTPError as error:
         status = getattr(error.response, "status_code", 0)
         cause = f"answered {status} ({responses.get(status, 'unknown')}) for {relative}"
-        advice = ". Try again later: the files fetched so far are kept" * (status in PASSING)
-        raise Unavailable(f"{origin} {cause}{advice}") from error
+        if status in PASSING:
+            cause += ". Try again later: the files fetched so far are kept"
+        raise Unavailable(f"{origin} {cause}") from error
     except requests.RequestException as error:
         cause = type(error).__name__
         raise Unavailable(f"{origin} cannot be reached, or broke off ({cause})") from error

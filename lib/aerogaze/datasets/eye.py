@@ -16,7 +16,10 @@ from aerogaze.recordings import Screen
 RATE_HZ = 100
 SACCADE_BASE_S, SACCADE_S_PER_DEGREE = 0.021, 0.0022  # the main sequence
 BLINK_EDGE_S, BLINK_SWEEP_DEG, BLINK_PUPIL_LOSS = 0.03, 3.0, 0.4
-SHORTEST_CLOSURE_S, LONGEST_BLINK_S, LONGEST_CLOSURE_S, LONGEST_LOSS_S = 0.07, 0.5, 4.0, 10.0
+SHORTEST_CLOSURE_S = 0.07
+LONGEST_BLINK_S = 0.5
+LONGEST_CLOSURE_S = 4.0
+LONGEST_LOSS_S = 10.0
 DROPOUTS_PER_S, OUTLIERS_PER_S = 0.1, 0.05
 LOSS_SPREAD, CLOSED_SHARE = 1.0, 0.5  # of a loss's length; of long losses, the rest looking away
 RARE_LOSS = {"losses_per_s": 1 / 600, "loss_s": 3.0}
@@ -51,9 +54,9 @@ def skewed(normal: np.ndarray | float, spread: float) -> np.ndarray:
     return np.exp(sigma * np.asarray(normal) - sigma**2 / 2)
 
 
-def wander(n: int, steps: float, rng: np.random.Generator) -> np.ndarray:
-    """`n` values of unit-variance noise that forgets its past over about `steps` of them."""
-    keep = np.exp(-1 / steps)
+def wander(n: int, time_constant: float, rng: np.random.Generator) -> np.ndarray:
+    """`n` values of unit-variance noise with this time constant, counted in values."""
+    keep = np.exp(-1 / time_constant)
     start = [keep * rng.normal()]
     return lfilter([np.sqrt(1 - keep**2)], [1, -keep], rng.normal(size=n), zi=start)[0]
 
@@ -92,7 +95,7 @@ class Eye:
 
 
 def record(
-    looks: pd.DataFrame,
+    fixations: pd.DataFrame,
     duration: float,
     eye: Eye,
     screen: Screen,
@@ -101,7 +104,7 @@ def record(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """What a 100 Hz tracker would write, and the true events.
 
-    `looks` has the `x` and `y` (degrees) of each fixation and the `onset` (s) of the saccade to
+    `fixations` has the `x` and `y` (degrees) of each fixation and the `onset` (s) of the saccade to
     it. `traits` comes from `Eye.over_time`; by default there is no lapse, and loss is rare. The
     samples have `time`, `x`, `y` (pixels), `pupil` (mm) and `confidence`; the events `kind`,
     `onset`, `offset` and `duration`.
@@ -109,7 +112,7 @@ def record(
     if traits is None:
         traits = eye.over_time(np.zeros(int(np.ceil(duration))), rng).assign(**RARE_LOSS)
     time = np.arange(round(duration * RATE_HZ)) / RATE_HZ
-    gaze, moving = _follow(looks, time)
+    gaze, moving = _follow(fixations, time)
     for size, seconds in ((0.2, 120), (0.06, 0.5)):  # calibration slips; a fixating eye drifts
         gaze += size * wander(time.size, seconds * RATE_HZ, rng)
         gaze += size * wander(time.size, seconds * RATE_HZ, rng) * 1j
@@ -134,17 +137,17 @@ def record(
     return samples, _true_events(np.select([absent, closed, moving], [3, 2, 1], 0))
 
 
-def _follow(looks: pd.DataFrame, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _follow(fixations: pd.DataFrame, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Noise-free gaze as x + iy, and whether the eye is in flight."""
-    onset = looks["onset"].to_numpy()
-    target = looks["x"].to_numpy() + 1j * looks["y"].to_numpy()
+    onset = fixations["onset"].to_numpy()
+    target = fixations["x"].to_numpy() + 1j * fixations["y"].to_numpy()
     jump = np.diff(target, prepend=target[0])
     flight = SACCADE_BASE_S + SACCADE_S_PER_DEGREE * np.abs(jump)
-    look = np.maximum(_count_by(onset, time) - 1, 0)
-    gaze, progress = target[look], (time - onset[look]) / flight[look]
+    fixation = np.maximum(_count_by(onset, time) - 1, 0)
+    gaze, progress = target[fixation], (time - onset[fixation]) / flight[fixation]
     moving = progress < 1
-    gaze[moving] -= jump[look[moving]] * ((1 + np.cos(np.pi * progress[moving].clip(0))) / 2)
-    return gaze, moving & (look > 0)
+    gaze[moving] -= jump[fixation[moving]] * ((1 + np.cos(np.pi * progress[moving].clip(0))) / 2)
+    return gaze, moving & (fixation > 0)
 
 
 def _blinks(traits: pd.DataFrame, time: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -24,10 +24,16 @@ AREAS = {
 
 
 def load_flights() -> pd.DataFrame:
-    """Every look in order: `person`, `recording`, `mode`, `area`, `onset`, `offset`, `duration`.
+    """Load the real flights, downloading them once.
 
-    A recording is an unbroken part of a flight, in one mode. The source has no clock, so times (s)
-    add up the durations, and leave out the saccades between them. People are renumbered.
+    A recording is an unbroken part of a flight, in one mode of automation. The source has no clock,
+    so times add up the durations, and leave out the saccades between them.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Every visit to an area in order, with ``person`` (renumbered), ``recording``, ``mode``,
+        ``area``, and ``onset``, ``offset`` and ``duration`` in seconds.
     """
     files = pd.read_csv(Path(__file__).with_name("flights_sha256.csv"))
     keys = ["kind", "_", "person", "flight", "part", "slice"]

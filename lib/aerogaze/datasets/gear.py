@@ -18,7 +18,13 @@ VIEW = SceneCamera.from_field_of_view(1200, 900, 120, 90)
 
 
 def load_gear() -> list[Recording]:
-    """Two recordings a person, whose names end in the task: "Inspection" or "Search"."""
+    """Load the real gaze of 20 people in two tasks, downloading it once.
+
+    Returns
+    -------
+    list of Recording
+        Two for each person, in degrees. Their names end in the task: "Inspection" or "Search".
+    """
     files = pd.read_csv(Path(__file__).with_name("gear_sha256.csv"))
     paths = "GEAR2/GazeData/RawGazeData/" + files["name"] + ".csv"
     source = Source(REPO, COMMIT, dict(zip(paths, files["sha256"], strict=True)))

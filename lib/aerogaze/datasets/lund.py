@@ -32,18 +32,25 @@ class CodedRecording:
 
 
 def load_lund() -> list[CodedRecording]:
-    """The 34 recordings that both coders labelled."""
+    """Load the 34 real recordings that both of Lund's coders labelled, downloading them once.
+
+    Returns
+    -------
+    list of CodedRecording
+        Each with its ``recording``, its ``stimulus``, and each coder's ``labels`` of the samples.
+    """
     listed = pd.read_csv(Path(__file__).with_name("lund_sha256.csv")).to_dict("records")
     pinned = {_path(row["stimulus"], row["name"], c): row[c] for row in listed for c in CODERS}
-    files, coded = iter(fetch_all(Source(REPO, COMMIT, pinned))), []
+    files = iter(fetch_all(Source(REPO, COMMIT, pinned)))
+    coded = []
     for row in listed:
         stimulus, name = row["stimulus"], row["name"]
         by_coder = {coder: _read(next(files)) for coder in CODERS}
         size = min(map(len, by_coder.values()))  # some files end in a few rows of padding
         microseconds, width, _, x, y, _ = by_coder["RA"][:size].T
         # Three files were recorded at 200 Hz, and those of the dots have no timestamps.
-        steps = np.diff(microseconds[microseconds > 0])
-        rate = round(1e6 / np.median(steps), -1) if steps.size else STATED_RATE_HZ
+        intervals = np.diff(microseconds[microseconds > 0])
+        rate = round(1e6 / np.median(intervals), -1) if intervals.size else STATED_RATE_HZ
         samples = pd.DataFrame({"x": x, "y": y, "pupil": width})
         samples = samples.mask((samples["x"] == 0) & (samples["y"] == 0))
         samples.insert(0, "time", np.arange(size) / rate)

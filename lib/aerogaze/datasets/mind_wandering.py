@@ -32,16 +32,29 @@ TIME_INDEPENDENT = (
 
 
 def load_mind_wandering() -> tuple[np.ndarray, pd.DataFrame, tuple[str, ...]]:
-    """The 960 probes, as the values, index and features of a `gaze.Sequences`.
+    """Load the 960 real probes of mind wandering, downloading them once.
 
-    The values are [probe, 5 s window, feature], with the time-independent features last. `label` is
-    true where the person said that their mind had wandered, and `trial` counts their probes from 1.
+    Returns
+    -------
+    values : numpy.ndarray
+        Shaped [probe, 5 s window, feature], with the time-independent features last.
+    index : pandas.DataFrame
+        Each probe's ``person``; its ``label``, true if their mind had wandered; and its ``trial``,
+        from 1.
+    features : tuple of str
+        The names. The three are the fields of a `gaze.Sequences`.
     """
     return probes_from(list(map(pd.read_csv, fetch_all(SOURCE))))
 
 
 def load_eye_measures() -> pd.DataFrame:
-    """Six measures of the 25 s before each probe, with its `person`, `trial` and `lapsed`."""
+    """Load six real measures of the 25 s before each probe of mind wandering.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each probe, with its ``person``, ``trial``, and whether they had ``lapsed``.
+    """
     whole = pd.read_csv(fetch_all(SOURCE)[-1])
     measures = {
         "person": pd.factorize(whole["Participant"])[0],
@@ -76,7 +89,8 @@ def probes_from(summaries: list[pd.DataFrame]) -> tuple[np.ndarray, pd.DataFrame
         totals = separate(np.nan_to_num(stacked(column)) * weights)
         return totals / np.where(own >= least, own, np.nan)
 
-    fixations, blinks = stacked("NumFix"), stacked("NumBlink")
+    fixations = stacked("NumFix")
+    blinks = stacked("NumBlink")
     closed_s = stacked("ClosedEyeDur") * blinks / 1000
     open_s = 5 * np.arange(1, len(summaries) + 1) - closed_s
     related = {

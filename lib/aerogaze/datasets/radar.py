@@ -22,7 +22,10 @@ CONTROLS = {"Direction": (1700, 240), "Speed": (1700, 540), "Altitude": (1700, 8
 
 EFFECT = 2.0
 ARRIVALS_PER_S, CROSSING_S, INSTRUCTIONS_EACH = 1 / 12, 120, 3
-LAPSE_S, LAPSE_SHARE, LAPSE_SHARE_BETWEEN, EDGES_OVER_MIDDLE = 60.0, 0.2, 0.35, 3.0
+LAPSE_S = 60.0
+LAPSE_SHARE = 0.2
+LAPSE_SHARE_BETWEEN = 0.35
+EDGES_OVER_MIDDLE = 3.0
 FORGETTING_S, MISS_ALERT, MISS_LAPSED = 5.0, 0.008, 0.45
 SAME_TARGET_DEG, AIM_ERROR_DEG, SACCADE_S = 2.5, 0.5, 0.034
 SCENARIOS = ("steady", "build_up", "reminder")
@@ -61,11 +64,30 @@ def simulate_radar(
     scenario: str = "steady",
     traits: Mapping[str, Trait] = TRAITS,
 ) -> RadarSession:
-    """One session. A lapse shifts the eyes by `effect` times the shifts measured in real ones.
+    """Simulate one controller's session of Jin et al.'s radar task, at 100 Hz.
 
-    At effect 0 this is the null control: forgetting then ignores the traffic and the time of the
-    session too, so that nothing in the gaze can foretell it. In the `scenario` "build_up" a lapse
-    deepens from its start to its end, and in "reminder" the eyes react to each forgetting.
+    Parameters
+    ----------
+    controller
+        The person's number, from 0.
+    minutes
+        The length of the session.
+    effect
+        A lapse shifts the eyes by this many times the shifts measured in real ones. At 0 this gives
+        null data: forgetting then ignores the traffic and the time too, so nothing in the gaze can
+        foretell it.
+    seed
+        Of the cohort.
+    scenario
+        "steady"; "build_up", in which a lapse deepens from start to end; or "reminder", in which
+        the eyes react to each forgetting.
+    traits
+        The parameters of the simulated eye.
+
+    Returns
+    -------
+    RadarSession
+        The ``recording``, the onsets (s) of ``forgetting``, and the truth for scoring.
     """
     task = simulate_task(controller, minutes, effect, seed, scenario, traits)
     gaze = np.random.default_rng([seed, controller]).spawn(4)[-1]
@@ -73,8 +95,8 @@ def simulate_radar(
     if scenario == "reminder":
         after = np.ceil(task.forgetting)[:, None] + range(REACTION_S)
         course.loc[course.index.isin(after.ravel()), list(REACTION)] *= list(REACTION.values())
-    looks = _looks(task.aircraft, course, gaze)
-    samples, events = record(looks, task.lapsed.size, task.eye, SCREEN, gaze, course)
+    fixations = _fixations(task.aircraft, course, gaze)
+    samples, events = record(fixations, task.lapsed.size, task.eye, SCREEN, gaze, course)
     recording = Recording(samples, SCREEN, task.person, task.person)
     return RadarSession(recording, task.forgetting, task.aircraft, events, task.lapsed)
 
@@ -156,7 +178,9 @@ def _forgetting(due: np.ndarray, depth: np.ndarray, rng: np.random.Generator) ->
     return np.array(onsets)
 
 
-def _looks(aircraft: pd.DataFrame, traits: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+def _fixations(
+    aircraft: pd.DataFrame, traits: pd.DataFrame, rng: np.random.Generator
+) -> pd.DataFrame:
     """Each saccade draws a length, and goes to the target that lies nearest that far away."""
     rate = 1 / (traits["fixation_s"].to_numpy() + SACCADE_S)
     intervals = 0.42 + 0.58 * skewed(rng.normal(size=2 * int(rate.sum())), 0.75)
@@ -179,9 +203,10 @@ def _looks(aircraft: pd.DataFrame, traits: pd.DataFrame, rng: np.random.Generato
 def _hop(
     targets: np.ndarray, second: np.ndarray, lengths: np.ndarray, errors: np.ndarray, same: float
 ) -> np.ndarray:
-    here, path = 0j, np.empty_like(errors)
-    for look in range(path.size):
-        length, error, shown = lengths[look], errors[look], targets[second[look]]
+    here = 0j
+    path = np.empty_like(errors)
+    for fixation in range(path.size):
+        length, error, shown = lengths[fixation], errors[fixation], targets[second[fixation]]
         if length < same:
             here += max(length, 1) * error / abs(error)
         else:
@@ -189,9 +214,10 @@ def _hop(
             for target in shown:
                 distance = abs(target - here)
                 if distance >= same and abs(distance - length) < least:
-                    chosen, least = target, abs(distance - length)
+                    chosen = target
+                    least = abs(distance - length)
             here = chosen + error
-        path[look] = here
+        path[fixation] = here
     return path
 
 

@@ -10,10 +10,23 @@ from aerogaze.evaluation.results import Resampled
 def at_false_alarm_rate(
     counts: pd.DataFrame, per_hour: float, seed: int, part: str = "caught", whole: str = "events"
 ) -> Resampled:
-    """The sum of `part` over that of `whole`, where false alarms first come `per_hour`.
+    """Score a warning system at one rate of false alarms, interpolating between thresholds.
 
-    `counts` has those two, `false_alarms` and `hours`, for each `person` and `threshold`. Between
-    two thresholds, the sums are interpolated.
+    Parameters
+    ----------
+    counts
+        With ``false_alarms``, ``hours``, `part` and `whole`, for each ``person`` and ``threshold``.
+    per_hour
+        The rate of false alarms.
+    seed
+        Of the participant-level bootstrap.
+    part, whole
+        The columns whose sums make the score.
+
+    Returns
+    -------
+    Resampled
+        The sum of `part` over that of `whole`.
     """
     wide = counts.pivot(index="person", columns="threshold").sort_index(axis=1, ascending=False)
     drawn = resampled_counts(len(wide), seed)
@@ -30,7 +43,19 @@ def at_false_alarm_rate(
 
 
 def catch_curve(counts: pd.DataFrame) -> pd.DataFrame:
-    """The share `caught` against `false_per_hour`, from the strictest threshold down."""
+    """Trace the share of events caught against the rate of false alarms.
+
+    Parameters
+    ----------
+    counts
+        The ``events``, ``caught``, ``false_alarms`` and ``hours`` of each person at each
+        ``threshold``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``caught`` and ``false_per_hour``, from the strictest threshold down.
+    """
     total = counts.groupby("threshold")[["caught", "events", "false_alarms", "hours"]].sum()[::-1]
     caught, false = total["caught"] / total["events"], total["false_alarms"] / total["hours"]
     return pd.DataFrame({"caught": caught, "false_per_hour": false})

@@ -1,10 +1,11 @@
-"""The three protocols: who and what a model may learn from, and what it is tested on."""
+"""Cross-validation: shuffled, blocked in time, or leave-participants-out."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 PROTOCOLS = ("shuffled", "blocked", "by_person")
@@ -24,19 +25,56 @@ class Fold(NamedTuple):
         return Fold(np.union1d(self.train, self.validation), self.validation[:0], self.test)
 
 
-def person_folds(people: ArrayLike, n_folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """(training people, test people) for each fold. Everybody is tested once."""
-    names = np.unique(np.asarray(people))
-    if not 2 <= n_folds <= len(names):
+def person_folds(people: ArrayLike, n_folds: int, seed: int) -> list[np.ndarray]:
+    """Leave-participants-out cross-validation, in which everybody is tested once.
+
+    Parameters
+    ----------
+    people
+        The person of each row.
+    n_folds
+        With fewer people than this, each is a fold.
+    seed
+        Of the assignment of people to folds.
+
+    Returns
+    -------
+    list of numpy.ndarray
+        For each fold, a mask of the rows that are tested. The others are for training.
+
+    Examples
+    --------
+    >>> [test.tolist() for test in person_folds(["Ann", "Ann", "Bo"], n_folds=2, seed=1)]
+    [[True, True, False], [False, False, True]]
+    """
+    person, names = pd.factorize(pd.Series(np.asarray(people)), sort=True)
+    if min(n_folds, len(names)) < 2:
         raise ValueError(f"Cannot hold out {len(names)} people in {n_folds} folds.")
-    splits = KFold(n_folds, shuffle=True, random_state=seed).split(names)
-    return [(names[train], names[test]) for train, test in splits]
+    splits = KFold(min(n_folds, len(names)), shuffle=True, random_state=seed).split(names)
+    return [np.isin(person, tested) for _, tested in splits]
 
 
 def make_folds(index: pd.DataFrame, protocol: str, n_folds: int, seed: int) -> list[Fold]:
-    """Split rows that have a `person`, a `recording`, and a `start` and `end` in seconds.
+    """Split sequences for cross-validation. Labels play no part.
 
-    Labels play no part, so a held-out person's data cannot move a split.
+    Parameters
+    ----------
+    index
+        A row for each sequence, with ``person`` and ``recording``, and ``start`` and ``end`` in
+        seconds.
+    protocol
+        "shuffled", as in Jin et al. (2023); "blocked", in stretches of time with no sample on both
+        sides; or "by_person", which leaves participants out.
+    n_folds
+        With "by_person", at most one for each person.
+    seed
+        Of the split.
+
+    Returns
+    -------
+    list of Fold
+        The row numbers of ``train``, ``validation`` and ``test``. Shuffled folds have no validation
+        rows.
     """
     if protocol == "shuffled":
         splits = KFold(n_folds, shuffle=True, random_state=seed).split(index)
@@ -44,28 +82,27 @@ def make_folds(index: pd.DataFrame, protocol: str, n_folds: int, seed: int) -> l
     if protocol == "blocked":
         return [_blocked_fold(index, fold, n_folds) for fold in range(n_folds)]
     if protocol == "by_person":
-        rng, folds = np.random.default_rng(seed), []
-        for known, tested in person_folds(index["person"], n_folds, seed):
-            folds.append(_people_fold(index, known, tested, rng))
-        return folds
+        rng = np.random.default_rng(seed)
+        tests = person_folds(index["person"], n_folds, seed)
+        return [_people_fold(index["person"], test, rng) for test in tests]
     raise ValueError(f"Unknown protocol {protocol!r}: choose from {', '.join(PROTOCOLS)}.")
 
 
 def final_fold(index: pd.DataFrame, seed: int) -> Fold:
     """For a model that is to be kept: nobody is tested, and a fifth of the people stop it."""
-    people = np.unique(index["person"])
-    if people.size > 1:
-        return _people_fold(index, people, people[:0], np.random.default_rng(seed))
+    if index["person"].nunique() > 1:
+        nobody = np.zeros(len(index), bool)
+        return _people_fold(index["person"], nobody, np.random.default_rng(seed))
     train, stopping, rest = _blocked_fold(index, 0, 10)
     return Fold(train, np.union1d(stopping, rest), rest[:0])
 
 
-def _people_fold(
-    index: pd.DataFrame, known: np.ndarray, tested: np.ndarray, rng: np.random.Generator
-) -> Fold:
+def _people_fold(people: pd.Series, test: np.ndarray, rng: np.random.Generator) -> Fold:
+    known = np.unique(people[~test])
     stopping = rng.choice(known, max(1, round(STOPPING_SHARE * len(known))), replace=False)
-    sides = (np.setdiff1d(known, stopping), stopping, tested)
-    return Fold(*(np.flatnonzero(index["person"].isin(side)) for side in sides))
+    validation = people.isin(stopping)
+    train = ~test & ~validation
+    return Fold(np.flatnonzero(train), np.flatnonzero(validation), np.flatnonzero(test))
 
 
 def _blocked_fold(index: pd.DataFrame, fold: int, n_folds: int) -> Fold:
@@ -81,8 +118,22 @@ def _blocked_fold(index: pd.DataFrame, fold: int, n_folds: int) -> Fold:
 
 
 def overlaps(index: pd.DataFrame, chosen: np.ndarray) -> np.ndarray:
-    """Which rows share some time with a row that the mask `chosen` marks, itself included."""
-    start, end = index["start"].to_numpy(), index["end"].to_numpy()
+    """Find the sequences that share some time with chosen ones.
+
+    Parameters
+    ----------
+    index
+        With ``recording``, and ``start`` and ``end`` in seconds.
+    chosen
+        A mask of the rows.
+
+    Returns
+    -------
+    numpy.ndarray
+        A mask, which includes the chosen rows.
+    """
+    start = index["start"].to_numpy()
+    end = index["end"].to_numpy()
     shared = np.zeros(len(index), bool)
     for rows in index.groupby("recording").indices.values():
         others = rows[chosen[rows]]
@@ -94,5 +145,30 @@ def overlaps(index: pd.DataFrame, chosen: np.ndarray) -> np.ndarray:
 
 def can_train(index: pd.DataFrame, protocol: str, n_folds: int, seed: int) -> bool:
     """Whether every fold has FEWEST_TO_TRAIN rows of each `label` to learn from."""
-    trained = (index["label"].iloc[f.train] for f in make_folds(index, protocol, n_folds, seed))
-    return all(min(labels.sum(), (~labels).sum()) >= FEWEST_TO_TRAIN for labels in trained)
+    if len(index) < n_folds or (protocol == "by_person" and index["person"].nunique() < 2):
+        return False
+    for fold in make_folds(index, protocol, n_folds, seed):
+        labels = index["label"].iloc[fold.train]
+        if min(labels.sum(), (~labels).sum()) < FEWEST_TO_TRAIN:
+            return False
+    return True
+
+
+def fit_fold(classifier: Any, x: np.ndarray, y: np.ndarray, fold: Fold, watch: bool = False) -> Any:
+    """A fitted copy. With `watch`, the test rows get a learning curve, and steer nothing."""
+    extra = {}
+    if fold.validation.size:
+        extra["validation"] = x[fold.validation], y[fold.validation]
+    elif watch:
+        extra["watch"] = x[fold.test], y[fold.test]
+    return clone(classifier, safe=False).fit(x[fold.train], y[fold.train], **extra)
+
+
+def predict_fold(
+    classifier: Any, x: np.ndarray, y: np.ndarray, fold: Fold, watch: bool = False
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The test rows' balanced `score` and true-rate `probability`, and any learning curves."""
+    fitted = fit_fold(classifier, x, y, fold, watch)
+    score = fitted.balanced_proba(x[fold.test])
+    predicted = pd.DataFrame({"score": score, "probability": fitted.at_true_rate(score)}, fold.test)
+    return predicted, getattr(fitted.estimator_, "history_", pd.DataFrame())

@@ -100,7 +100,8 @@ def t_tests(contrast: Contrast, bimodal: Collection[str] = ()) -> pd.DataFrame:
     enough = (first.count() >= FEWEST_IN_A_GROUP) & (second.count() >= FEWEST_IN_A_GROUP)
     if not enough.any():
         return pd.DataFrame(columns=COLUMNS)
-    first, second = first.loc[:, enough].astype(float), second.loc[:, enough].astype(float)
+    first = first.loc[:, enough].astype(float)
+    second = second.loc[:, enough].astype(float)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of no variance
         if contrast.design == "within":
             result = stats.ttest_rel(first, second, nan_policy="omit")

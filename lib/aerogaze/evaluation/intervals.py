@@ -1,4 +1,4 @@
-"""95% intervals from resampling people, the unit that a new study would draw afresh."""
+"""95% intervals from a participant-level bootstrap, since a new study would draw new people."""
 
 from typing import Any, NamedTuple
 
@@ -64,7 +64,25 @@ def summarise(values: ArrayLike, n_people: int, limits: Limits = ANY) -> Estimat
 
 
 def mean_interval(per_person: ArrayLike, seed: int = 0) -> Estimate:
-    """The mean of one value per person, leaving out NaN. For a paired test, pass differences."""
+    """Estimate a mean over people, with a participant-level bootstrap.
+
+    Parameters
+    ----------
+    per_person
+        One value for each person; NaN is left out. For a paired test, pass differences.
+    seed
+        Of the bootstrap.
+
+    Returns
+    -------
+    Estimate
+        The ``value``, and the ``low`` and ``high`` ends of its 95% interval.
+
+    Examples
+    --------
+    >>> mean_interval([0.6, 0.7, 0.8, 0.9]).value
+    0.75
+    """
     values = np.asarray(per_person, float)
     values = values[~np.isnan(values)]
     if not values.size:

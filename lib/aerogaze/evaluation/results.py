@@ -23,9 +23,20 @@ from aerogaze.evaluation.intervals import (
 
 @dataclass(frozen=True)
 class Resampled:
-    """A statistic of each row of `resampled_counts`, and the people who were drawn, in order.
+    """A statistic in each resample of a participant-level bootstrap.
 
-    `counted` is how many of them the statistic rests on, if not all.
+    One less another, of the same people, is their paired difference.
+
+    Parameters
+    ----------
+    draws
+        The statistic for each row of `intervals.resampled_counts`. The first is the sample itself.
+    people
+        Who was drawn from, in order.
+    limits
+        The range that its interval must stay in.
+    counted
+        How many of the people it rests on, if not all.
     """
 
     draws: np.ndarray
@@ -51,7 +62,15 @@ class Resampled:
 
 @dataclass(frozen=True)
 class PersonMean:
-    """The mean of `values`, indexed by person. A difference counts those who have both."""
+    """A mean over people. One less another is their paired difference, in those who have both.
+
+    Parameters
+    ----------
+    values
+        Indexed by person.
+    seed
+        Of the participant-level bootstrap.
+    """
 
     values: pd.Series
     seed: int = 0
@@ -79,11 +98,28 @@ Pairs = Sequence[tuple[object, object]]
 def result_table(
     statistics: Statistics, columns: Sequence[str], pairs: Pairs = (), across: str = "model"
 ) -> pd.DataFrame:
-    """A row for each statistic, whose key gives its `columns`; then the paired differences.
+    """Tabulate statistics and their paired differences, with 95% intervals.
 
-    Each (first, second) in `pairs` names two values of the column `across`. Wherever two keys
-    differ in that alone, a row holds the first's statistic less the second's, `against` the second.
+    Parameters
+    ----------
+    statistics
+        Each `Resampled` or `PersonMean`, under a tuple that says what it is of.
+    columns
+        The names of the parts of those tuples.
+    pairs
+        Each (first, second) names two values of the column `across`. Wherever two keys differ in
+        that alone, a row holds the first's statistic less the second's.
+    across
+        One of `columns`.
 
+    Returns
+    -------
+    pandas.DataFrame
+        With `columns`, ``value``, ``low``, ``high``, and ``against``, which names the second of a
+        pair and is otherwise "".
+
+    Examples
+    --------
     >>> ours, theirs = (PersonMean(pd.Series(values)) for values in ([3, 5], [1, 3]))
     >>> table = result_table({("a",): ours, ("b",): theirs}, ["model"], pairs=[("a", "b")])
     >>> pick(table, model="a", against="b")
@@ -158,10 +194,24 @@ def _with_differences(
 
 
 def select(table: pd.DataFrame, against: object = "", **wanted: object) -> pd.DataFrame:
-    """The rows with these values, in a column or a level of the index.
+    """Find rows in a table of results.
 
-    Paired differences count only if `against` is given. An empty cell or a missing column is "",
-    and 15 finds "15", so a table that was read from a file answers as the one that was written.
+    An empty cell or a missing column is "", and 15 finds "15", so a table that was read from a file
+    answers as the one that was written.
+
+    Parameters
+    ----------
+    table
+        Any table of results.
+    against
+        Paired differences count only if this names what they are against.
+    **wanted
+        Values of columns, or of levels of the index.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The rows that have them all.
     """
     named = table.index.to_frame(index=False).assign(**table.reset_index(drop=True))
     chosen = np.ones(len(table), bool)
@@ -172,7 +222,18 @@ def select(table: pd.DataFrame, against: object = "", **wanted: object) -> pd.Da
 
 
 def pick(table: pd.DataFrame, against: object = "", **wanted: object) -> Estimate:
-    """The estimate in the one row that `select` finds."""
+    """Look up one estimate in a table of results.
+
+    Parameters
+    ----------
+    table, against, **wanted
+        As in `select`, which must find exactly one row.
+
+    Returns
+    -------
+    Estimate
+        Its ``value``, ``low`` and ``high``.
+    """
     chosen = select(table, against, **wanted)
     if len(chosen) != 1:
         raise ValueError(f"{len(chosen)} rows have {wanted | {'against': against}}.")

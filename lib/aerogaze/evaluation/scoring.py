@@ -18,13 +18,16 @@ def resampled_scores(predictions: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     """Each score (a column) in the sample itself (row 0) and in each resample of its people."""
     person, names = pd.factorize(predictions["person"], sort=True)
     drawn = resampled_counts(len(names), seed).astype(float)
-    label, score = predictions["label"].to_numpy(bool), predictions["score"].to_numpy()
+    label = predictions["label"].to_numpy(bool)
+    score = predictions["score"].to_numpy()
 
     def per_person(values: np.ndarray) -> np.ndarray:
         return np.bincount(person, values, len(names))
 
-    yes, no = per_person(label), per_person(~label)
-    hits, alarms = per_person(label & (score > 0.5)), per_person(~label & (score > 0.5))
+    yes = per_person(label)
+    no = per_person(~label)
+    hits = per_person(label & (score > 0.5))
+    alarms = per_person(~label & (score > 0.5))
     errors = per_person((predictions["probability"].to_numpy() - label) ** 2)
 
     ranks = pd.Series(score).groupby(person).rank().to_numpy()
@@ -58,14 +61,16 @@ def _ranking_scores(
     counts = np.zeros((2, drawn.shape[1], levels.size + 1))
     np.add.at(counts, (label.astype(int), person, np.searchsorted(levels, -score)), 1)
     no, yes = drawn @ counts  # by level, from the highest score down
-    found, false = yes.cumsum(axis=1), no.cumsum(axis=1)
+    found = yes.cumsum(axis=1)
+    false = no.cumsum(axis=1)
     auc = (no * (found - yes / 2)).sum(axis=1) / (found[:, -1] * false[:, -1])
     return auc, (yes * found / np.maximum(found + false, 1)).sum(axis=1) / found[:, -1]
 
 
 def score_statistics(predictions: pd.DataFrame, seed: int = 0) -> dict[str, Resampled]:
     """Each score by name, as `result_table` takes it."""
-    people, draws = sorted(predictions["person"].unique()), resampled_scores(predictions, seed)
+    people = sorted(predictions["person"].unique())
+    draws = resampled_scores(predictions, seed)
     counted = {"auc_within_person": (predictions.groupby("person")["label"].nunique() > 1).sum()}
     return {
         name: Resampled(draws[name].to_numpy(), people, SHARE, counted.get(name, np.inf))
@@ -74,7 +79,22 @@ def score_statistics(predictions: pd.DataFrame, seed: int = 0) -> dict[str, Resa
 
 
 def scores(predictions: pd.DataFrame, seed: int = 0) -> dict[str, Estimate]:
-    """Balanced `accuracy`, `auc`, `auc_within_person`, `average_precision`, `f1` and `brier`."""
+    """Score yes-or-no predictions, with a participant-level bootstrap.
+
+    Parameters
+    ----------
+    predictions
+        With ``person``, the true ``label``, a ``score`` for even classes, and a ``probability`` at
+        the true rate.
+    seed
+        Of the bootstrap.
+
+    Returns
+    -------
+    dict of Estimate
+        Balanced ``accuracy``, ``auc``, ``auc_within_person``, ``average_precision``, ``f1`` and
+        ``brier``.
+    """
     return {name: score.estimate() for name, score in score_statistics(predictions, seed).items()}
 
 
@@ -82,5 +102,6 @@ def paired_differences(
     first: pd.DataFrame, second: pd.DataFrame, seed: int = 0
 ) -> dict[str, Estimate]:
     """Each score of `first` less that of `second`, with the same people drawn for both."""
-    ours, theirs = score_statistics(first, seed), score_statistics(second, seed)
+    ours = score_statistics(first, seed)
+    theirs = score_statistics(second, seed)
     return {name: (ours[name] - theirs[name]).estimate() for name in ours}

@@ -35,8 +35,21 @@ class Area:
 
 
 def parse_areas(table: Mapping[str, object]) -> list[Area]:
-    """Areas from the `[areas]` table of a settings file.
+    """Make areas of interest (AOIs) from a dictionary, such as the ``[areas]`` of a study file.
 
+    Parameters
+    ----------
+    table
+        For each name, ``{"rectangle": [left, top, right, bottom]}`` or ``{"polygon": [[x, y],
+        ...]}``, in pixels from the top left.
+
+    Returns
+    -------
+    list of Area
+        In the same order.
+
+    Examples
+    --------
     >>> parse_areas({"dial": {"rectangle": [0, 0, 20, 10]}})[0].size
     200.0
     """
@@ -69,7 +82,18 @@ def _parse_area(name: str, shape: Any) -> Area:
 
 
 def read_areas(path: str | Path) -> list[Area]:
-    """The areas of a TOML settings file."""
+    """Read areas of interest (AOIs) from a TOML file.
+
+    Parameters
+    ----------
+    path
+        Its table ``[areas]`` is as in `parse_areas`.
+
+    Returns
+    -------
+    list of Area
+        In the file's order.
+    """
     settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     if not isinstance(settings.get("areas"), dict):
         raise ValueError(f"{Path(path).name} has no [areas] table.")
@@ -89,5 +113,20 @@ def locate(x: ArrayLike, y: ArrayLike, areas: Sequence[Area]) -> np.ndarray:
 
 
 def assign_areas(events: pd.DataFrame, areas: Sequence[Area], screen: Screen) -> pd.DataFrame:
-    """`events` (x and y in degrees) with an `area` column, and no row added or lost."""
+    """Name the area of interest (AOI) in which each event lies.
+
+    Parameters
+    ----------
+    events
+        With ``x`` and ``y`` in degrees.
+    areas
+        From `parse_areas`, or the dictionary that it takes. Where they overlap, the smallest wins.
+    screen
+        Converts degrees to the areas' pixels.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The same rows with ``area``: "outside" in no AOI, and missing where there is no position.
+    """
     return events.assign(area=locate(*screen.to_pixels(events["x"], events["y"]), areas))

@@ -16,9 +16,20 @@ PRECISION_OVER_NOISE = 2 * np.sqrt(np.log(2))  # the median step of white noise 
 
 
 def quality(recording: Recording, samples: pd.DataFrame) -> dict[str, float]:
-    """Length, rate, the share of samples with each status, and precision.
+    """Measure a recording's data quality.
 
-    Precision is the median distance between successive tracked samples, in degrees.
+    Parameters
+    ----------
+    recording
+        As it was read.
+    samples
+        From `clean`.
+
+    Returns
+    -------
+    dict
+        ``minutes``, ``rate_hz``, the share ``lost_as_read``, the share of samples with each status,
+        and ``precision_deg``, the median distance between successive tracked samples.
     """
     return _quality(_positions(recording.samples), samples)
 
@@ -27,10 +38,8 @@ def _quality(as_read: np.ndarray, samples: pd.DataFrame) -> dict[str, float]:
     interval = sampling_interval(samples["time"].to_numpy())
     status = status_codes(samples)
     moves = np.hypot(*np.diff(_positions(samples).compress(status != FILLED, axis=1)))
-    moves, shares = (
-        moves[~np.isnan(moves)],
-        np.bincount(status, minlength=len(STATUSES)) / status.size,
-    )
+    moves = moves[~np.isnan(moves)]
+    shares = np.bincount(status, minlength=len(STATUSES)) / status.size
     return {
         "minutes": len(samples) * interval / 60,
         "rate_hz": 1 / interval,
@@ -45,7 +54,20 @@ def _positions(samples: pd.DataFrame) -> np.ndarray:
 
 
 def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) -> list[str]:
-    """A sentence for each reason not to trust a recording's events. A good one has none."""
+    """List the data-quality warnings of a recording.
+
+    Parameters
+    ----------
+    recording
+        As it was read.
+    samples, events
+        From `clean` and `detect_events`.
+
+    Returns
+    -------
+    list of str
+        A sentence for each reason not to trust its events. A good recording has none.
+    """
     return assess(recording, samples, events)[1]
 
 
@@ -53,7 +75,9 @@ def assess(
     recording: Recording, samples: pd.DataFrame, events: pd.DataFrame
 ) -> tuple[dict[str, float], list[str]]:
     """`quality` with the numbers of `fixations`, `saccades` and `blinks`, and `doubts`."""
-    kinds, as_read, said = events["kind"].tolist(), _positions(recording.samples), []
+    kinds = events["kind"].tolist()
+    as_read = _positions(recording.samples)
+    said = []
     found = _quality(as_read, samples) | {f"{kind}s": kinds.count(kind) for kind in KINDS}
     minutes = found["minutes"] * (1 - found["lost"])
     for kind, (fewest, needed, most) in PLAUSIBLE.items():

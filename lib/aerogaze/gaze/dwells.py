@@ -68,10 +68,13 @@ def cut_dwells(dwells: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
     A later piece is `continued`: it is neither a transition nor a return.
     """
     first, stop = np.zeros((2, len(dwells)), int)
-    times, onset, offset = [np.nan], dwells["onset"].to_numpy(), dwells["offset"].to_numpy()
+    times = [np.nan]
+    onset = dwells["onset"].to_numpy()
+    offset = dwells["offset"].to_numpy()
     rows_of = dwells.groupby("recording").indices
     for name, own in edges.dropna(subset="time").groupby("recording")["time"]:
-        rows, at = rows_of.get(name, []), np.unique(own)
+        rows = rows_of.get(name, [])
+        at = np.unique(own)
         first[rows] = len(times) + np.searchsorted(at, onset[rows] + 1e-6)
         stop[rows] = len(times) + np.searchsorted(at, offset[rows] - 1e-6)
         times += at.tolist()
@@ -99,50 +102,123 @@ def unbroken_parts(dwells: pd.DataFrame) -> np.ndarray:
 
 
 def previous_area(dwells: pd.DataFrame) -> pd.Series:
-    """The area of the dwell before; missing at the start of each unbroken part."""
+    """Give each dwell the area of the one before.
+
+    Parameters
+    ----------
+    dwells
+        From `find_dwells`.
+
+    Returns
+    -------
+    pandas.Series
+        Missing at the start of a recording, and after a hole of over 2 s.
+    """
     return dwells["area"].shift().mask(_follows_break(dwells) | dwells.get("continued", False))
 
 
 def dwell_shares(dwells: pd.DataFrame, by: str | list[str]) -> pd.DataFrame:
-    """Each area's share of dwell time: a row for each group of `by`, a column for each area."""
+    """Compute each area's share of the dwell time.
+
+    Parameters
+    ----------
+    dwells
+        With ``area`` and ``duration``.
+    by
+        The columns to group by, such as "person".
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each group and a column for each area. Each row sums to 1.
+    """
     time = dwells.pivot_table("duration", by, "area", "sum", fill_value=0, observed=True)
     return time.div(time.sum(axis=1), axis=0)
 
 
 def transition_matrix(dwells: pd.DataFrame) -> pd.DataFrame:
-    """P(next area | area), by row. The row of an area that was never left is NaN."""
+    """Estimate the probability of the next area, given the present one.
+
+    Parameters
+    ----------
+    dwells
+        From `find_dwells`. No transition is counted between recordings or across a hole of over 2
+        s.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each area left and a column for each entered. The row of an area that was never
+        left is NaN.
+
+    Examples
+    --------
+    >>> dwells = pd.DataFrame({"area": [*"ABAC"], "onset": range(4), "offset": range(1, 5)})
+    >>> transition_matrix(dwells).loc["A"].tolist()
+    [0.0, 0.5, 0.5]
+    """
     areas = sorted(dwells["area"].unique())
-    before, after = previous_area(dwells).to_numpy(), dwells["area"].to_numpy()
+    before = previous_area(dwells).to_numpy()
+    after = dwells["area"].to_numpy()
     counts = pd.crosstab(before, after, rownames=["from"], colnames=["to"])
     counts = counts.reindex(index=areas, columns=areas, fill_value=0)
     return counts.div(counts.sum(axis=1), axis=0)
 
 
 def entropies(dwells: pd.DataFrame) -> pd.Series:
-    """In bits: the `stationary_entropy` of the dwells' areas, and the `transition_entropy`.
+    """Compute the stationary and the transition entropy of gaze (Krejtz et al. 2015).
 
-    The second is that of the next area given this one (Krejtz et al. 2015).
+    Parameters
+    ----------
+    dwells
+        From `find_dwells`.
+
+    Returns
+    -------
+    pandas.Series
+        In bits: the ``stationary_entropy`` of the dwells' areas, and the ``transition_entropy`` of
+        the next area given the present one.
     """
+
+    def bits(rows: pd.Series | pd.DataFrame) -> float:
+        shares = rows.value_counts(normalize=True).to_numpy()
+        return entr(shares).sum() / np.log(2) if len(rows) else np.nan
+
     moves = pd.DataFrame({"before": previous_area(dwells), "area": dwells["area"]}).dropna()
-    spread, pairs, origins = (
-        entr(part.value_counts(normalize=True).to_numpy()).sum() / np.log(2)
-        if len(part)
-        else np.nan
-        for part in (dwells["area"], moves, moves["before"])
-    )
-    return pd.Series({"stationary_entropy": spread, "transition_entropy": pairs - origins})
+    transition = bits(moves) - bits(moves["before"])
+    return pd.Series({"stationary_entropy": bits(dwells["area"]), "transition_entropy": transition})
 
 
 def non_dwell_times(dwells: pd.DataFrame) -> pd.Series:
-    """Seconds for which each dwell's area had gone unchecked; NaN on a first visit."""
+    """Measure how long each dwell's area had gone unchecked.
+
+    Parameters
+    ----------
+    dwells
+        From `find_dwells`.
+
+    Returns
+    -------
+    pandas.Series
+        Seconds since the last dwell on the same area ended; NaN on a first visit.
+    """
     left = dwells.groupby([unbroken_parts(dwells), "area"])["offset"].shift()
     return dwells["onset"] - (left.mask(dwells["continued"]) if "continued" in dwells else left)
 
 
 def behavior_database(dwells: pd.DataFrame) -> pd.DataFrame:
-    """The Visual Behavior Database: `count`, `mean`, `sd` and `limit` of non-dwell times (s).
+    """Build Gao et al.'s Visual Behavior Database of non-dwell times.
 
-    The limit is equation 21, the mean plus one SD. It is NaN with fewer than two returns.
+    Parameters
+    ----------
+    dwells
+        From `find_dwells`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each area, the ``count``, ``mean`` and ``sd`` of its non-dwell times (s), and the
+        ``limit`` of equation 21: the mean plus one SD. That is NaN with fewer than two returns.
     """
     times = (
         non_dwell_times(dwells).groupby(dwells["area"]).agg(count="count", mean="mean", sd="std")

@@ -110,9 +110,11 @@ def _coverage(
     position: np.ndarray, valid: np.ndarray, size: int, shortest: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The clock's samples with a valid row, and with any row. Rows may come more slowly."""
-    seen, logged = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+    seen = np.zeros(size, np.bool_)
+    logged = np.zeros(size, np.bool_)
     for row in range(position.size):
-        first, last = int(position[row] + 0.25), int(position[row] + 0.75)
+        first = int(position[row] + 0.25)
+        last = int(position[row] + 0.75)
         reach = first
         if row and position[row] - position[row - 1] < shortest + 0.5:
             reach = int(position[row - 1] + 0.75)
@@ -209,7 +211,8 @@ def _combine(
     share, begun = 0.5, False  # the left eye's share of the mean
     for t in range(left.size):
         a, b = left[t] - apart / 2, right[t] + apart / 2
-        use_a, use_b = not np.isnan(a), not np.isnan(b)
+        use_a = not np.isnan(a)
+        use_b = not np.isnan(b)
         if use_a and use_b and left_fit[t] != right_fit[t]:
             use_a, use_b = left_fit[t], right_fit[t]
         elif use_a and use_b and squared(a - b) > most_apart**2:

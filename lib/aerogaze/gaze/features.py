@@ -50,12 +50,27 @@ def window_features(
     overlap: float = OVERLAP_S,
     extra: Mapping[str, Feature] | None = None,
 ) -> pd.DataFrame:
-    """One row for each whole window: `start`, `end`, `ready`, `tracked` and the features.
+    """Compute Jin et al.'s 44 features (their tables 1 and 2) in sliding windows.
 
-    `ready` is the time by which a live system would know the row: an event that begins in the
-    window has to end first. `tracked` is the share of the window with a gaze position. Events with
-    an `area` column use those areas; others a 3 × 3 grid. `extra` adds features of your own, each
-    a function of one window's samples and events.
+    Parameters
+    ----------
+    samples, events
+        From `clean` and `detect_events`. Events with an ``area`` use those areas, and others a 3 ×
+        3 grid.
+    screen
+        For the features that count the cells of a grid.
+    length, overlap
+        Of the windows, in seconds. Jin et al. use 5 and 1.
+    extra
+        Features of your own, by name. Each is a function from one window's samples and events to a
+        number.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each whole window, with ``start`` and ``end`` (s); ``ready``, the time by which a
+        live system would know the row; ``tracked``, the share with a gaze position; and the
+        features, which docs/features.md defines.
     """
     if not 0 <= overlap < length:
         raise ValueError("A window's overlap must be zero or more, and less than its length.")
@@ -86,7 +101,7 @@ def features_at(
     length: float = WINDOW_S,
     extra: Mapping[str, Feature] | None = None,
 ) -> pd.DataFrame:
-    """`window_features` of the windows that `start` so. Each may have its own sampling `interval`."""
+    """`window_features` of the windows that `start` so. Each may have its own `interval`."""
     time = samples["time"].to_numpy()
     windows = pd.DataFrame({"start": start, "end": start + length})
     first, stop = _rows_in(time, windows)
@@ -261,7 +276,8 @@ def _area_counts(area: pd.Series, window: pd.Series) -> dict[str, pd.Series]:
 
 def _saccades(saccades: pd.DataFrame) -> dict[str, pd.Series]:
     window, amplitude = saccades["window"], saccades["amplitude"]
-    lengths, times = amplitude.groupby(window), saccades["duration"].groupby(window)
+    lengths = amplitude.groupby(window)
+    times = saccades["duration"].groupby(window)
     large = (amplitude >= GLOBAL_SACCADE_DEG).groupby(window).sum()
     return {
         **_shape(lengths, "saccade_length"),
@@ -277,7 +293,8 @@ def _saccades(saccades: pd.DataFrame) -> dict[str, pd.Series]:
 
 
 def _blinks(blinks: pd.DataFrame, windows: pd.DataFrame, length: float) -> dict[str, pd.Series]:
-    durations, window = blinks.groupby("window")["duration"], blinks["window"].to_numpy()
+    durations = blinks.groupby("window")["duration"]
+    window = blinks["window"].to_numpy()
     second = blinks["onset"].to_numpy() - windows["start"].to_numpy()[window] + 1e-7
     bins = np.zeros((len(windows), int(np.ceil(length))))
     np.add.at(bins, (window, second.astype(int)), 1)

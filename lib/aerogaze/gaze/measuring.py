@@ -19,7 +19,15 @@ Step = Callable[..., pd.DataFrame]
 
 @dataclass(frozen=True)
 class Measurement:
-    """A recording with its clean `samples` and its `events`."""
+    """A recording after `measure`.
+
+    Attributes
+    ----------
+    recording : Recording
+        As it was read.
+    samples, events : pandas.DataFrame
+        From `clean` and `detect_events`.
+    """
 
     recording: Recording
     samples: pd.DataFrame
@@ -27,12 +35,34 @@ class Measurement:
     features: Step = window_features
 
     def windows(self, *settings: Any, **named: Any) -> pd.DataFrame:
-        """The features of each window. The settings are those of `window_features`."""
+        """Compute the features of each window.
+
+        Parameters
+        ----------
+        *settings, **named
+            The `length`, `overlap` and `extra` of `window_features`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As from `window_features`.
+        """
         screen = _screen(self.recording)
         return self.features(self.samples, self.events, screen, *settings, **named)
 
     def dwells(self, shortest: float = SHORTEST_DWELL_S) -> pd.DataFrame:
-        """The dwells on the areas that `measure` was given."""
+        """Merge the fixations into dwells on the areas that `measure` was given.
+
+        Parameters
+        ----------
+        shortest
+            Shorter dwells are dropped, in seconds.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As from `find_dwells`.
+        """
         if "area" not in self.events:
             raise ValueError("Dwells need areas: pass them to measure.")
         return find_dwells(self.events, shortest)
@@ -46,9 +76,28 @@ def measure(
     detect: Step = detect_events,
     features: Step = window_features,
 ) -> Measurement:
-    """Clean a recording, find its events, and place them in any areas.
+    """Clean a recording, detect its events, and place them in any areas of interest (AOIs).
 
-    A step of your own takes and gives what the one that it replaces does.
+    Parameters
+    ----------
+    recording
+        One of those from `read`, or from a simulator.
+    areas
+        From `parse_areas`, or the dictionary that it takes.
+    clean, detect, features
+        Replacements for `clean`, `detect_events` and `window_features`. Each takes and returns what
+        the function that it replaces does.
+
+    Returns
+    -------
+    Measurement
+        With the clean ``samples`` and the ``events``, from which it makes windows and dwells.
+
+    Examples
+    --------
+    >>> from aerogaze.datasets.radar import simulate_radar
+    >>> len(measure(simulate_radar(controller=0, minutes=1).recording).windows())
+    14
     """
     samples = clean(recording)
     events = detect(samples)

@@ -65,7 +65,8 @@ def find_shifts(
         now = begin + ahead - hop
         while begin < end - 1:
             now = min(max(now + hop, begin + 2), end)
-            low, high = max(begin, now - behind), now
+            low = max(begin, now - behind)
+            high = now
             earliest = max(begin, now - ahead)
             recent = slice(min(earliest, now - 2), now - 1)
             spacing = interval * (now - low) / max(measured[low:now].sum(), 1)

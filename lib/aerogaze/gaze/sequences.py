@@ -14,7 +14,18 @@ MOST_SDS = 3.0  # so that one wild window cannot outweigh its neighbours
 
 @dataclass(frozen=True)
 class Sequences:
-    """`values` is [sequence, step, feature], and `index` has a row about each sequence."""
+    """The input of a classifier.
+
+    Attributes
+    ----------
+    values : numpy.ndarray
+        Shaped [sequence, window, feature].
+    index : pandas.DataFrame
+        A row for each sequence, with its ``label``, ``person``, ``recording``, ``start`` and
+        ``end``.
+    features : tuple of str
+        The names along the last axis.
+    """
 
     values: np.ndarray
     index: pd.DataFrame
@@ -22,7 +33,22 @@ class Sequences:
 
 
 def label_windows(windows: pd.DataFrame, onsets: ArrayLike, horizon: float = 0) -> np.ndarray:
-    """Whether each window, moved `horizon` seconds later, holds one of the onsets."""
+    """Mark the windows in which an event begins.
+
+    Parameters
+    ----------
+    windows
+        With ``start`` and ``end`` in seconds.
+    onsets
+        The events' times, in seconds.
+    horizon
+        Look this many seconds later than each window.
+
+    Returns
+    -------
+    numpy.ndarray
+        A truth value for each window.
+    """
     edges = windows[["start", "end"]].to_numpy().T + horizon
     before, until = np.searchsorted(np.sort(np.asarray(onsets, float)), edges)
     return until > before
@@ -31,11 +57,25 @@ def label_windows(windows: pd.DataFrame, onsets: ArrayLike, horizon: float = 0) 
 def make_sequences(
     windows: pd.DataFrame, steps: int = 6, features: Sequence[str] = FEATURES
 ) -> Sequences:
-    """Every run of `steps` consecutive windows of one `recording` that holds any gaze at all.
+    """Stack consecutive windows into the sequences that the classifiers read.
 
-    A sequence takes its last window's other columns, its `label` among them. Its `start` and `end`
-    span every sample that it was made from. No sequence reaches across a missing window. One
-    in which the eyes were mostly shut or lost is kept, since that is evidence too.
+    No sequence spans two recordings or a missing window. One in which the eyes were mostly shut or
+    lost is kept, since that is evidence too, unless it holds no gaze at all.
+
+    Parameters
+    ----------
+    windows
+        From `window_features`, with a column ``recording``.
+    steps
+        Windows in a sequence. Jin et al. use 6.
+    features
+        The columns to use, in order.
+
+    Returns
+    -------
+    Sequences
+        Each takes its last window's other columns, its ``label`` among them. Its ``start`` and
+        ``end`` span every sample that it was made from.
     """
     if steps < 1:
         raise ValueError("A sequence has one step or more.")
@@ -71,14 +111,30 @@ def relative_features(
     smoothing: float = 6,
     features: Sequence[str] = FEATURES,
 ) -> pd.DataFrame:
-    """Each feature in SDs from its recording's own recent past, then smoothed.
+    """Standardise each feature against its recording's own past, and smooth it.
 
-    `memory` and `smoothing` are half-lives in seconds. Nothing comes from a label or the future.
+    Nothing comes from a label or from the future.
+
+    Parameters
+    ----------
+    windows
+        From `window_features`, with a column ``recording``.
+    memory, smoothing
+        The half-lives of the running mean and SD, and of the smoothing, in seconds.
+    features
+        The columns to change.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The same windows, with those features in SDs, between -3 and 3.
     """
-    columns, parts = list(features), []
+    columns = list(features)
+    parts = []
     ordered = windows.reset_index(drop=True).sort_values("start")
     for _, own in ordered.groupby("recording"):
-        values, step = own[columns].astype(float), np.nan_to_num(own["start"].diff().min(), nan=1)
+        values = own[columns].astype(float)
+        step = np.nan_to_num(own["start"].diff().min(), nan=1)
         past = values.ewm(halflife=memory / step)
         unusual = (values - past.mean()) / past.std().replace(0, np.inf)
         parts.append(unusual.clip(-MOST_SDS, MOST_SDS).ewm(halflife=smoothing / step).mean())

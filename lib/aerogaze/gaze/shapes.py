@@ -40,7 +40,9 @@ def shapes(points: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarr
 @kernel
 def _under_chain(ordered: np.ndarray) -> float:
     """Half of the shoelace sum, by Andrew's monotone chain. Qhull refuses points on a line."""
-    chain, size, swept = np.empty_like(ordered), 0, 0.0
+    chain = np.empty_like(ordered)
+    size = 0
+    swept = 0.0
     for point in ordered:
         while size > 1 and _cross(chain[size - 1] - chain[size - 2], point - chain[size - 2]) <= 0:
             size -= 1

@@ -14,8 +14,24 @@ ENOUGH = 2000  # steps: the first update past this is the last, so that memory i
 
 
 def adapt(model: HSMM, sequences: Sequence[ArrayLike], n_iter: int = 4) -> HSMM:
-    """The model for the one source of these sequences. Only that source's offsets are fitted."""
-    average, chain = _pooled(model).for_new_source(), model.with_emissions(LogLikelihoods())
+    """Fit a new participant's random effects, without labels and with all else held fixed.
+
+    Parameters
+    ----------
+    model
+        With `Pooled` emissions.
+    sequences
+        Those of one participant. Their column of sources is not read.
+    n_iter
+        Iterations of EM.
+
+    Returns
+    -------
+    HSMM
+        The model for that participant.
+    """
+    average = _pooled(model).for_new_source()
+    chain = model.with_emissions(LogLikelihoods())
     if average.alike:  # it has no offsets
         return model.with_emissions(average)
     values, _, bounds = encode(average, sequences)
@@ -31,34 +47,64 @@ def adapt(model: HSMM, sequences: Sequence[ArrayLike], n_iter: int = 4) -> HSMM:
     def merit(emissions: Pooled, log_b: np.ndarray) -> float:
         return sum(map(chain.score, np.split(log_b, bounds[1:-1]))) + emissions.log_prior
 
-    # At first the states are taken to be as common as usual. Otherwise a source's habits would
+    # At first the states are taken to be as common as usual. Otherwise the random effects would
     # pass for a state, and stay that way.
     best, log_b = fitted(np.zeros((len(values), model.n_states)))
     as_average = average.log_likelihoods(values)
     if merit(best, log_b) < merit(average, as_average):
-        best, _ = fitted(as_average)  # a short stretch of one distinct state passed for a habit
+        best, _ = fitted(
+            as_average
+        )  # a short stretch of one distinct state passed for a random effect
     return model.with_emissions(best)
 
 
 def log_likelihoods_so_far(model: HSMM, sequence: ArrayLike) -> np.ndarray:
-    """Each step's log-likelihoods [T, N], with offsets learned from earlier steps alone.
+    """Compute each step's log-likelihoods, with random effects from earlier steps alone.
 
-    Give them to ``model.with_emissions(LogLikelihoods())`` to filter or to score.
+    Parameters
+    ----------
+    model
+        With `Pooled` emissions.
+    sequence
+        Of one new participant.
+
+    Returns
+    -------
+    numpy.ndarray
+        [T, N]. Give it to ``model.with_emissions(LogLikelihoods())`` to filter or to score.
     """
     return Adapting(model).update(sequence)
 
 
 class Adapting:
-    """`log_likelihoods_so_far` for a sequence that comes in parts."""
+    """`log_likelihoods_so_far` for a sequence that comes in parts.
+
+    Parameters
+    ----------
+    model
+        With `Pooled` emissions.
+    """
 
     def __init__(self, model: HSMM) -> None:
         self.model, self._due = model, FIRST_UPDATE
         self._emissions: Emissions = _pooled(model).for_new_source()
         self._seen: np.ndarray | None = np.empty((0, 3 + len(_pooled(model).n_contexts)))
 
-    def update(self, steps: ArrayLike) -> np.ndarray:
-        """The log-likelihoods [T, N] of these next steps."""
-        values, parts = encode(self._emissions, [steps])[0], []
+    def update(self, observations: ArrayLike) -> np.ndarray:
+        """Take the next observations.
+
+        Parameters
+        ----------
+        observations
+            T of them, shaped as `Pooled` describes.
+
+        Returns
+        -------
+        numpy.ndarray
+            Their log-likelihoods, [T, N].
+        """
+        values = encode(self._emissions, [observations])[0]
+        parts = []
         while len(values):
             if self._seen is not None and len(self._seen) == self._due:
                 self._emissions = adapt(self.model, [self._seen], n_iter=2).emissions

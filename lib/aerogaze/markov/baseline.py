@@ -10,11 +10,16 @@ from aerogaze.markov.hsmm import HSMM, IMPOSSIBLE
 
 
 class PomegranateHMM(HSMM):
-    """An HMM that starts from ``model``, an HSMM with geometric durations.
+    """A hidden Markov model whose forward-backward and Viterbi passes are pomegranate's.
 
-    pomegranate's DenseHMM does forward-backward and Viterbi, in float64. The emissions and the
-    M-step are the HSMM's, so the two differ in their durations alone; pomegranate's own ``fit``
-    would also learn where sequences end, and can express neither contexts nor smoothing.
+    The emissions and the M-step are the `HSMM`'s, so the two differ in their durations alone.
+    pomegranate's own ``fit`` would also learn where sequences end, and can express neither contexts
+    nor pseudocounts.
+
+    Parameters
+    ----------
+    model
+        The parameters to start from, with geometric durations.
     """
 
     def __init__(self, model: HSMM) -> None:
@@ -35,7 +40,8 @@ class PomegranateHMM(HSMM):
 
     def decode(self, sequence: ArrayLike) -> tuple[float, np.ndarray]:
         """The most probable states [T] (Viterbi), after their joint log probability."""
-        (log_b, rows), (start, moves, _) = self._observe(sequence), self._chain()
+        log_b, rows = self._observe(sequence)
+        start, moves, _ = self._chain()
         path = self._dense().viterbi(emissions=log_b[rows][None])[0].numpy()
         chances = np.r_[start[path[0]], moves[path[:-1], path[1:]]]
         log_probability = float(tables.log(chances).sum() + log_b[rows, path].sum())
@@ -62,7 +68,8 @@ class PomegranateHMM(HSMM):
         batch[real] = log_b[rows]
         results = self._dense().forward_backward(emissions=batch)
         moves, log_posterior, first, _, totals = (result.numpy() for result in results)
-        posterior, seen = np.exp(log_posterior), np.zeros_like(log_b)
+        posterior = np.exp(log_posterior)
+        seen = np.zeros_like(log_b)
         np.add.at(seen, rows, posterior[real])
         into_padding = posterior[:, :-1][~real[:, 1:]].sum(0)[:, None] * self._chain()[1]
         moves = (moves.sum(0) - into_padding).clip(0)

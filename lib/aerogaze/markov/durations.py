@@ -41,12 +41,21 @@ FAMILIES = (*DENSITIES, "geometric", "tabulated")
 
 @dataclass(frozen=True, eq=False)
 class Durations:
-    """One distribution of lengths for each of N states.
+    """The distribution of each of N states' duration, in steps.
 
-    ``log_table[j, d - 1]`` is log P(state j lasts d steps), and ``parameters`` is [N, P]. The
-    geometric family has no longest duration: its one parameter is the chance of staying another
-    step, and its table the single step of an HMM.
+    Attributes
+    ----------
+    family : str or callable
+        "normal", "gamma", "lognormal", "tabulated", "geometric", or a log density of your own. The
+        geometric family has no longest duration, and makes the model an HMM.
+    log_table : numpy.ndarray
+        ``log_table[j, d - 1]`` is the log probability that state j lasts d steps. For the geometric
+        family it is the single step of an HMM.
+    parameters : numpy.ndarray
+        A row for each state. For the geometric family, the probability of staying another step.
 
+    Examples
+    --------
     >>> Durations.fit("geometric", [[1, 3, 4], [2, 2]], max_duration=10).means.round(2)
     array([2.67, 2.  ])
     """
@@ -57,13 +66,35 @@ class Durations:
 
     @classmethod
     def from_table(cls, table: ArrayLike) -> Self:
-        """Tabulated durations: ``table[j, d - 1]`` is P(state j lasts d steps)."""
+        """Make tabulated durations.
+
+        Parameters
+        ----------
+        table
+            ``table[j, d - 1]`` is the probability that state j lasts d steps.
+
+        Returns
+        -------
+        Durations
+            Of the family "tabulated".
+        """
         table = tables.checked("durations", table, 2)
         return cls("tabulated", tables.log(table), np.empty((len(table), 0)))
 
     @classmethod
     def geometric(cls, stay: ArrayLike) -> Self:
-        """The durations of an HMM whose self-transitions are ``stay`` [N]."""
+        """Make the durations of an HMM.
+
+        Parameters
+        ----------
+        stay
+            Each state's self-transition probability, [N].
+
+        Returns
+        -------
+        Durations
+            Whose means are ``1 / (1 - stay)``.
+        """
         stay = np.array(stay, dtype=float).reshape(-1, 1)
         if not ((stay >= 0) & (stay <= 1)).all():
             raise ValueError("the chance of staying must be between 0 and 1")
@@ -71,8 +102,24 @@ class Durations:
 
     @classmethod
     def from_parameters(cls, family: Family, parameters: ArrayLike, max_duration: int) -> Self:
-        """A parametric family with one row of ``parameters`` for each state."""
-        density, grid = _density(family), _grid(max_duration)
+        """Make durations of a parametric family.
+
+        Parameters
+        ----------
+        family
+            A name, or a log density of your own.
+        parameters
+            A row for each state, such as the mean and SD of a normal.
+        max_duration
+            The density is truncated to 1 to this many steps.
+
+        Returns
+        -------
+        Durations
+            Normalised on those steps.
+        """
+        density = _density(family)
+        grid = _grid(max_duration)
         parameters = np.array(parameters, dtype=float, ndmin=2)
         log_table = np.array([_log_pmf(density, grid, row) for row in parameters])
         if np.isnan(log_table).any():
@@ -87,20 +134,35 @@ class Durations:
         max_duration: int,
         censored: Sequence[ArrayLike] | None = None,
     ) -> Self:
-        """Maximum likelihood, from one array of ``lengths`` for each state.
+        """Fit a family to observed durations, by maximum likelihood.
 
-        Where ``censored`` is true, the segment lasted at least that long. "tabulated" is the
-        Kaplan-Meier estimate with one more segment spread over all lengths, so none is impossible.
+        Parameters
+        ----------
+        family
+            "tabulated" is the Kaplan-Meier estimate, with one more segment spread over all
+            durations so that none is impossible.
+        lengths
+            For each state, an array of durations in steps.
+        max_duration
+            The longest that is allowed.
+        censored
+            For each state, which of its segments lasted at least that long.
+
+        Returns
+        -------
+        Durations
+            With a row for each state.
         """
         flags = [None] * len(lengths) if censored is None else censored
         segments = [_segments(*pair) for pair in zip(lengths, flags, strict=True)]
-        if empty := [j for j, (steps, _) in enumerate(segments) if len(steps) == 0]:
+        if empty := [j for j, (n_steps, _) in enumerate(segments) if len(n_steps) == 0]:
             raise ValueError(f"state {empty[0]} has no segment to learn a duration from")
         if family == "geometric":
-            stays = np.array([(steps - 1).sum() for steps, _ in segments])
+            stays = np.array([(n_steps - 1).sum() for n_steps, _ in segments])
             ends = np.array([max((~cut).sum(), 0.5) for _, cut in segments])
             return cls.geometric(stays / (stays + ends))
-        grid, longest = _grid(max_duration), max(steps.max() for steps, _ in segments)
+        grid = _grid(max_duration)
+        longest = max(n_steps.max() for n_steps, _ in segments)
         if longest > max_duration:
             raise ValueError(f"a segment lasts {longest} steps: raise max_duration to that or more")
         ended = np.array([np.bincount(s[~cut] - 1, minlength=len(grid)) for s, cut in segments])
@@ -111,7 +173,9 @@ class Durations:
             reached = np.c_[np.ones(len(hazard)), (1 - hazard[:, :-1]).cumprod(1)]
             return cls.from_table(hazard * reached)
         density = _density(family)
-        fitted = [_climb(density, _defaults(density), *c) for c in zip(ended, open_, strict=True)]
+        fitted = [
+            _maximise(density, _defaults(density), *c) for c in zip(ended, open_, strict=True)
+        ]
         return cls.from_parameters(family, fitted, max_duration)
 
     @classmethod
@@ -128,13 +192,15 @@ class Durations:
         longest = counts.shape[1]
         if self.family == "tabulated":
             return self.from_table(tables.reestimate(self.pmf(), counts, smoothing / longest))
-        density, none = _density(self.family), np.zeros(longest)
+        density = _density(self.family)
+        none = np.zeros(longest)
         fitted = []
         for values, ended, log_p in zip(self.parameters, counts, self.log_table, strict=True):
             # A bell whose peak has slid off the grid never finds its way back: start afresh too.
             starts = [values, _defaults(density)] if log_p.argmax() == 0 else [values]
-            found = [_climb(density, start, ended, none) for start in starts]
-            seen, grid = ended > 0, _grid(longest)
+            found = [_maximise(density, start, ended, none) for start in starts]
+            seen = ended > 0
+            grid = _grid(longest)
             fitted.append(max(found, key=lambda v: ended[seen] @ _log_pmf(density, grid, v)[seen]))
         return self.from_parameters(self.family, fitted, longest)
 
@@ -144,7 +210,7 @@ class Durations:
         return self.family if isinstance(self.family, str) else self.family.__name__
 
     @property
-    def cramped(self) -> bool:
+    def truncated(self) -> bool:
         """Whether some state often lasts nearly as long as it may."""
         near_limit = self.log_table[:, int(0.8 * self.log_table.shape[1]) :]
         return self.family != "geometric" and bool(np.exp(near_limit).sum(1).max() > 0.02)
@@ -170,7 +236,18 @@ class Durations:
         return np.sqrt((self.pmf() * deviations**2).sum(1))
 
     def pmf(self, longest: int | None = None) -> np.ndarray:
-        """P(duration = 1..longest), as [N, longest]; by default all, or ten geometric means."""
+        """Tabulate the probability of each duration.
+
+        Parameters
+        ----------
+        longest
+            In steps. By default all, or for the geometric family ten times the longest mean.
+
+        Returns
+        -------
+        numpy.ndarray
+            For 1 to `longest` steps, [N, longest].
+        """
         whole = 10 * self.means.max() if self.family == "geometric" else self.log_table.shape[1]
         grid = _grid(longest or int(min(whole, MAX_DURATION)))
         return np.exp([self.log_likelihood(j, grid) for j in range(len(self.log_table))])
@@ -178,14 +255,29 @@ class Durations:
     def log_likelihood(
         self, state: int, lengths: ArrayLike, censored: ArrayLike | None = None
     ) -> np.ndarray:
-        """Log probability of each length in ``state``; of at least that length, if censored."""
-        steps, cut = _segments(lengths, censored)
+        """Compute the log probability of some durations.
+
+        Parameters
+        ----------
+        state
+            Its number.
+        lengths
+            Durations in steps.
+        censored
+            Which of them lasted at least that long.
+
+        Returns
+        -------
+        numpy.ndarray
+            One value for each duration.
+        """
+        n_steps, cut = _segments(lengths, censored)
         if self.family == "geometric":
             stay = self.stay[state]
-            stays = (steps - 1) * tables.log(np.where(steps > 1, stay, 1))
+            stays = (n_steps - 1) * tables.log(np.where(n_steps > 1, stay, 1))
             return stays + tables.log(np.where(cut, 1, 1 - stay))
         log_p = np.append(self.log_table[state], -np.inf)
-        index = np.minimum(steps, len(log_p)) - 1
+        index = np.minimum(n_steps, len(log_p)) - 1
         return np.where(cut, kernels.log_survival(log_p[None])[0, index], log_p[index])
 
 
@@ -196,13 +288,13 @@ def _grid(max_duration: int) -> np.ndarray:
 
 
 def _segments(lengths: ArrayLike, censored: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
-    steps = np.asarray(lengths, dtype=float)
-    cut = np.zeros(steps.shape, bool) if censored is None else np.asarray(censored, dtype=bool)
-    if steps.ndim != 1 or cut.shape != steps.shape:
+    n_steps = np.asarray(lengths, dtype=float)
+    cut = np.zeros(n_steps.shape, bool) if censored is None else np.asarray(censored, dtype=bool)
+    if n_steps.ndim != 1 or cut.shape != n_steps.shape:
         raise ValueError("give each state a 1-D array of lengths, and as many censoring flags")
-    if not (np.isfinite(steps) & (steps >= 1) & (steps == steps.round())).all():
+    if not (np.isfinite(n_steps) & (n_steps >= 1) & (n_steps == n_steps.round())).all():
         raise ValueError("durations are counted in steps: whole numbers from 1")
-    return steps.astype(np.int64), cut
+    return n_steps.astype(np.int64), cut
 
 
 def _density(family: Family) -> Callable[..., np.ndarray]:
@@ -227,7 +319,7 @@ def _log_pmf(
         return weights - np.log(np.exp(weights).sum())
 
 
-def _climb(
+def _maximise(
     density: Callable[..., np.ndarray], values: np.ndarray, ended: np.ndarray, open_: np.ndarray
 ) -> np.ndarray:
     """Raise the likelihood of counts of whole and of censored lengths, by damped Fisher scoring.
@@ -235,8 +327,11 @@ def _climb(
     Matching moments would not do: truncation and the grid move them, and EM could then fall.
     From a warm start this needs about ten evaluations, where a general optimiser needs a hundred.
     """
-    grid, positive = _grid(len(ended)), _defaults(density) > 0
-    whole, cut, total = ended > 0, open_ > 0, ended.sum() + open_.sum()
+    grid = _grid(len(ended))
+    positive = _defaults(density) > 0
+    whole = ended > 0
+    cut = open_ > 0
+    total = ended.sum() + open_.sum()
 
     def moved(step: np.ndarray) -> np.ndarray:
         return np.where(positive, values * np.exp(step), values + step)
@@ -246,13 +341,15 @@ def _climb(
         log_s = np.logaddexp.accumulate(log_p[::-1])[::-1] if censoring else log_p
         return ended[whole] @ log_p[whole] + open_[cut] @ log_s[cut], log_p, log_s
 
-    censoring, damping = cut.any(), 1e-6
+    censoring = cut.any()
+    damping = 1e-6
     with np.errstate(all="ignore"):
         fit, log_p, log_s = assess(values)
         if not np.isfinite(fit):
             raise ValueError(f"{density.__name__} gives the data no chance at {values.tolist()}")
         for _ in range(500 if total > 1e-9 else 0):
-            p, counts = np.exp(log_p), ended
+            p = np.exp(log_p)
+            counts = ended
             if censoring:  # share each censored segment among the lengths that it may reach
                 reach = np.logaddexp.accumulate(np.where(cut, np.log(open_) - log_s, -np.inf))
                 counts = ended + np.exp(log_p + reach)
@@ -269,7 +366,9 @@ def _climb(
                 # A long step can land on a spike, where the slopes no longer show the way back.
                 modest = step @ information @ step < total
                 if modest and (result := assess(moved(step)))[0] > fit:
-                    values, (fit, log_p, log_s), damping = moved(step), result, damping / 100
+                    values = moved(step)
+                    fit, log_p, log_s = result
+                    damping = damping / 100
                 damping = max(damping * 10, 1e-9)
             if fit - before < 1e-8 * total:
                 break

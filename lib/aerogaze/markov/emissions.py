@@ -27,10 +27,17 @@ class Emissions(Protocol):
 
 @dataclass(eq=False)
 class Categorical:
-    """Symbols 0..n_symbols - 1, as an array [T]; -1 or NaN is missing.
+    """Each state emits one of M symbols: equation 4 of Gao et al. (2023).
 
-    With ``n_contexts`` above 1, a sequence is [T, 2]: each symbol, and the context that it is
-    emitted in (the previous symbol, say). ``table`` is [N, n_contexts, n_symbols].
+    A sequence is an array [T] of symbols from 0. With contexts it is [T, 2]: each symbol, and the
+    context that it is emitted in, such as the previous symbol. -1 or NaN is missing.
+
+    Parameters
+    ----------
+    n_symbols, n_contexts
+        M, and the number of contexts C.
+    table
+        The probabilities, [N, C, M]. Fitting fills them in.
     """
 
     n_symbols: int
@@ -39,7 +46,18 @@ class Categorical:
 
     @classmethod
     def from_table(cls, table: ArrayLike) -> Self:
-        """From P(symbol | state) [N, M], or P(symbol | state, context) [N, C, M]."""
+        """Make emissions with known probabilities.
+
+        Parameters
+        ----------
+        table
+            Of each symbol given the state, [N, M], or given the state and context, [N, C, M].
+
+        Returns
+        -------
+        Categorical
+            Ready for an `HSMM`.
+        """
         table = np.asarray(table)
         table = tables.checked("emissions", table, 3 if table.ndim == 3 else 2)
         table = table.reshape(len(table), -1, table.shape[-1])
@@ -83,9 +101,14 @@ class Categorical:
 
 @dataclass(eq=False)
 class Gaussian:
-    """Vectors [T, K] from one normal distribution a state; any entry may be NaN.
+    """Each state emits a vector from a multivariate normal distribution.
 
-    ``means`` is [N, K] and ``covariances`` [N, K, K].
+    A sequence is an array [T, K], in which any entry may be NaN.
+
+    Parameters
+    ----------
+    means, covariances
+        [N, K] and [N, K, K]. Fitting fills them in.
     """
 
     means: np.ndarray | None = None
@@ -112,7 +135,8 @@ class Gaussian:
         return values, np.arange(len(x))
 
     def log_likelihoods(self, values: np.ndarray) -> np.ndarray:
-        means, covariances = fitted(self.means), fitted(self.covariances)
+        means = fitted(self.means)
+        covariances = fitted(self.covariances)
         out = np.zeros((len(values), len(means)))
         for steps, known in _by_known_columns(values):
             x = values[steps][:, known]
@@ -126,7 +150,9 @@ class Gaussian:
         """The M-step. Each state also gets ``smoothing`` steps of the data's usual noise."""
         if np.isnan(values).all(0).any():
             raise ValueError("a column of the observations is missing throughout")
-        n, centre, variance = weights.shape[1], np.nanmean(values, 0), np.nanvar(values, 0)
+        n = weights.shape[1]
+        centre = np.nanmean(values, 0)
+        variance = np.nanvar(values, 0)
         varies = variance > 1e-20 * centre**2
         overall = np.diag(np.where(varies, variance, 1.0))
         noise = np.diag([_noise(x) if ok else 1.0 for x, ok in zip(values.T, varies, strict=True)])
@@ -134,7 +160,9 @@ class Gaussian:
         spreads = np.array([overall] * n if self.covariances is None else self.covariances)
         groups = _by_known_columns(values)
         for j in range(n):
-            total, first, second = 0.0, np.zeros_like(centre), np.zeros_like(overall)
+            total = 0.0
+            first = np.zeros_like(centre)
+            second = np.zeros_like(overall)
             for steps, known in groups:
                 # Missing entries count with their mean and variance given the known ones.
                 w, old = weights[steps, j], spreads[j]
@@ -159,15 +187,17 @@ class Gaussian:
     def sample(
         self, states: np.ndarray, rng: np.random.Generator, contexts: ArrayLike | None
     ) -> np.ndarray:
-        means, lower = fitted(self.means)[states], np.linalg.cholesky(fitted(self.covariances))
+        means = fitted(self.means)[states]
+        lower = np.linalg.cholesky(fitted(self.covariances))
         return means + np.einsum("tij,tj->ti", lower[states], rng.standard_normal(means.shape))
 
 
 @dataclass(eq=False)
 class LogLikelihoods:
-    """Log-likelihoods [T, N] worked out elsewhere; a row with NaN is missing.
+    """Emissions that were computed elsewhere, which EM leaves as they are.
 
-    From a classifier, pass log P(state | features) - log P(state). EM leaves them as they are.
+    A sequence is an array [T, N] of log-likelihoods, and a row with NaN is missing. From a
+    classifier, pass log P(state | features) - log P(state).
     """
 
     def encode(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -37,7 +37,8 @@ def expect(
         part = part - used.start if used.start else part
         return used, _counts(start, a, log_p, log_b[used], part, own - own[0])
 
-    totals, seen = [], np.zeros(log_b.shape)
+    totals = []
+    seen = np.zeros(log_b.shape)
     chain: list[Array] = []
     with ThreadPoolExecutor(threads := _threads()) as pool:
         done = (pool.map if threads > 1 else map)(batch, pairwise(edges))

@@ -14,7 +14,7 @@ from aerogaze.markov.emissions import Categorical, Emissions, Gaussian, codes
 
 Model = TypeVar("Model", bound="HSMM")
 MAX_STATES = 1000
-LEAST_ROOM = 50  # steps: a limit on durations that follows the data is never below this
+LEAST_MAX_DURATION = 50  # steps: a limit on durations that follows the data is never below this
 IMPOSSIBLE = (
     "has probability zero under the model: look for a zero in its tables, or a segment longer "
     "than its longest duration"
@@ -22,12 +22,33 @@ IMPOSSIBLE = (
 
 
 class HSMM:
-    """A chain of segments, each with a state, a length, and one observation a step.
+    """An explicit-duration hidden semi-Markov model, with N states.
 
-    The first segment starts at the first step, and the last is cut off by the end of the
-    sequence. ``start`` is [N]; ``transitions`` is [N, N] with a zero diagonal. With geometric
-    durations the model is exactly an HMM. EM adds ``smoothing`` to each expected count.
+    A sequence of T steps is a chain of segments, each with a state, a duration, and one observation
+    a step. The first segment starts at the first step, and the last is right-censored. With
+    geometric durations the model is exactly an HMM. This is the standard recursion (Yu 2010), in
+    place of equations 9 to 13 of Gao et al. (2023).
 
+    Parameters
+    ----------
+    start
+        The probability of each first state, [N].
+    transitions
+        The probability of the next segment's state, [N, N], with a zero diagonal.
+    durations
+        How long each state lasts.
+    emissions
+        `Categorical`, `Gaussian`, `Pooled`, `LogLikelihoods`, or your own `Emissions`.
+    smoothing
+        A pseudocount that EM adds to each expected count.
+
+    Attributes
+    ----------
+    history_ : list of float
+        The log-likelihood before each update of the last `fit`.
+
+    Examples
+    --------
     >>> model = HSMM.from_tables(
     ...     [1, 0], [[0, 1], [1, 0]], [[0, 0, 1], [0.5, 0.5, 0]], [[0.8, 0.2], [0.2, 0.8]]
     ... )
@@ -63,8 +84,24 @@ class HSMM:
     def from_tables(
         cls, start: ArrayLike, transitions: ArrayLike, durations: ArrayLike, emissions: ArrayLike
     ) -> Self:
-        """From probabilities: [N], [N, N], durations 1..D [N, D], and symbols [N, M]."""
-        lasting, emitting = Durations.from_table(durations), Categorical.from_table(emissions)
+        """Build a model with categorical emissions from tables of probabilities.
+
+        Parameters
+        ----------
+        start, transitions
+            As in `HSMM`: [N] and [N, N].
+        durations
+            The probability that each state lasts 1 to D steps, [N, D].
+        emissions
+            The probability of each of M symbols in each state, [N, M].
+
+        Returns
+        -------
+        HSMM
+            Ready to use, or to `fit`.
+        """
+        lasting = Durations.from_table(durations)
+        emitting = Categorical.from_table(emissions)
         return cls(start, transitions, lasting, emitting)
 
     @classmethod
@@ -79,15 +116,38 @@ class HSMM:
         seed: int | list[int] = 0,
         smoothing: float = 0.5,
     ) -> Self:
-        """A random start for EM, in which each state resembles its own stretches of the data.
+        """Draw a random start for EM, in which each state resembles some stretches of the data.
 
-        The durations are broad, around ``mean_duration``. Nothing else depends on ``family``.
-        With no ``max_duration``, a quick HMM from the same start shows how long states last.
+        Parameters
+        ----------
+        sequences
+            A list of arrays, each shaped as the emissions ask.
+        n_states
+            From 2 to 1,000.
+        emissions
+            Unfitted, such as ``Categorical(n_symbols)``.
+        family
+            Of the durations; see `Durations`. Nothing else in the start depends on it.
+        max_duration
+            In steps. By default, a quick HMM from the same start shows how long states last.
+        mean_duration
+            The durations start broad, around this many steps.
+        seed
+            Of the stretches.
+        smoothing
+            A pseudocount for EM.
+
+        Returns
+        -------
+        HSMM
+            Not yet fitted.
         """
-        sequences, n = as_sequences(emissions, sequences), _state_count(n_states)
+        sequences = as_sequences(emissions, sequences)
+        n = _state_count(n_states)
         values, rows, _ = encode(emissions, sequences)
         geometric = Durations.broad("geometric", n, mean_duration, 1)
-        rng, weights = np.random.default_rng(seed), np.zeros((len(values), n))
+        rng = np.random.default_rng(seed)
+        weights = np.zeros((len(values), n))
         for j in range(n):
             for _ in range(5):  # EM can never tell apart two states that start the same
                 starts = rng.integers(len(rows), size=(3, 1))
@@ -100,7 +160,7 @@ class HSMM:
         chain = np.full(n, 1 / n), (1 - np.eye(n)) / (n - 1)
         if max_duration is None and family != "geometric":
             stays = HSMM(*chain, geometric, emissions, smoothing).fit(sequences).durations.means
-            max_duration = _room(min(6 * stays.max(), 2 * max(map(len, sequences))))
+            max_duration = _duration_limit(min(6 * stays.max(), 2 * max(map(len, sequences))))
         durations = Durations.broad(family, n, mean_duration, max_duration or 1)
         return cls(*chain, durations, emissions, smoothing)
 
@@ -119,7 +179,24 @@ class HSMM:
         n_iter: int = 50,
         learn_durations: bool = True,
     ) -> Self:
-        """Unsupervised fitting: the most likely of ``restarts`` runs of EM from ``initial``."""
+        """Fit without labels: run EM from several random starts, and keep the likeliest.
+
+        Parameters
+        ----------
+        sequences, n_states, emissions, family, mean_duration, seed, smoothing
+            As in `initial`.
+        max_duration
+            In steps. By default it is raised for as long as it truncates the durations.
+        restarts
+            The number of starts.
+        n_iter, learn_durations
+            As in `fit`.
+
+        Returns
+        -------
+        HSMM
+            Its states are in no particular order.
+        """
         if restarts < 1:
             raise ValueError("restarts must be at least 1")
         parts = as_sequences(emissions, sequences)
@@ -130,7 +207,7 @@ class HSMM:
             models = (model.fit(parts, n_iter, learn_durations=learn_durations) for model in starts)
             return max(models, key=lambda model: sum(map(model.score, parts)) + model._log_prior())
 
-        return with_room(fit, max_duration, max(map(len, parts)))
+        return with_enough_duration(fit, max_duration, max(map(len, parts)))
 
     @classmethod
     def from_labels(
@@ -144,16 +221,37 @@ class HSMM:
         n_iter: int = 20,
         smoothing: float = 0.5,
     ) -> Self:
-        """Supervised fitting, from each step's state, or -1 where that is unknown.
+        """Fit with known states, for some steps or for all.
 
-        Complete labels are simply counted. Otherwise each unknown step first takes the nearest
-        label, and then ``n_iter`` rounds of EM run with the known steps held to theirs.
+        Complete labels are counted. Otherwise each unknown step first takes the nearest label, and
+        then EM runs with the known steps held fixed.
+
+        Parameters
+        ----------
+        sequences, n_states, emissions, family, smoothing
+            As in `initial`.
+        labels
+            For each sequence, each step's state, or -1 where that is unknown.
+        max_duration
+            In steps. By default, twice the longest labelled run.
+        n_iter
+            The most iterations of EM.
+
+        Returns
+        -------
+        HSMM
+            Its states are numbered as the labels are.
         """
-        sequences, labels = as_sequences(emissions, sequences), list(labels)
-        (values, rows, bounds), n = encode(emissions, sequences), _state_count(n_states)
+        sequences = as_sequences(emissions, sequences)
+        labels = list(labels)
+        values, rows, bounds = encode(emissions, sequences)
+        n = _state_count(n_states)
         states = known_states(labels, bounds, n)
-        known, partial = states >= 0, (states < 0).any()
-        weights, first, moves = np.zeros((len(values), n)), np.zeros(n), np.zeros((n, n))
+        known = states >= 0
+        partial = (states < 0).any()
+        weights = np.zeros((len(values), n))
+        first = np.zeros(n)
+        moves = np.zeros((n, n))
         np.add.at(weights, (rows[known], states[known]), 1)
         if (unseen := np.flatnonzero(weights.sum(0) == 0)).size:
             raise ValueError(f"no step is labelled with state {unseen[0]}")
@@ -162,7 +260,7 @@ class HSMM:
             first[state[0]] += 1
             np.add.at(moves, (state[:-1], state[1:]), 1)
         state, length, cut = map(np.concatenate, zip(*runs, strict=True))
-        max_duration = _room(2 * length.max()) if max_duration is None else max_duration
+        max_duration = _duration_limit(2 * length.max()) if max_duration is None else max_duration
         if partial and family != "geometric":  # a guessed run may well be several
             length = length.clip(max=max_duration)
         lengths, censored = ([column[state == j] for j in range(n)] for column in (length, cut))
@@ -183,12 +281,26 @@ class HSMM:
         labels: Iterable[ArrayLike] | None = None,
         learn_durations: bool = True,
     ) -> Self:
-        """EM from the current parameters, until a round gains less than ``tol`` a step.
+        """Run expectation-maximisation (EM) from the present parameters.
 
-        ``history_`` keeps the log-likelihood before each update. Steps that have a label other
-        than -1 are held to it, and the likelihood is then that of data and labels together. If
-        the emissions have a ``log_prior``, it is added. Without ``learn_durations``, the durations
-        stay as they are.
+        Parameters
+        ----------
+        sequences
+            A list of arrays, each shaped as the emissions ask.
+        n_iter
+            The most iterations.
+        tol
+            Stop when an iteration gains less than this in log-likelihood per step.
+        labels
+            For each sequence, each step's state, or -1. Labelled steps are held fixed.
+        learn_durations
+            If false, the durations stay as they are.
+
+        Returns
+        -------
+        HSMM
+            This model, changed in place. Its `history_` is the log-likelihood of the data and any
+            labels, plus the emissions' ``log_prior`` if they have one.
         """
         values, rows, bounds = encode(self.emissions, sequences)
         states = None if labels is None else known_states(labels, bounds, self.n_states)
@@ -199,7 +311,8 @@ class HSMM:
                 totals, first, moves, lengths, seen = self._expect(log_b, rows, bounds)
             else:
                 allowed = (states[:, None] < 0) | (states[:, None] == np.arange(self.n_states))
-                held, steps = np.where(allowed, log_b[rows], -np.inf), np.arange(len(rows))
+                held = np.where(allowed, log_b[rows], -np.inf)
+                steps = np.arange(len(rows))
                 totals, first, moves, lengths, posterior = self._expect(held, steps, bounds)
                 seen = tables.by_row(rows, posterior, len(values))
             if not np.isfinite(totals).all():
@@ -214,17 +327,52 @@ class HSMM:
         return self
 
     def score(self, sequence: ArrayLike) -> float:
-        """The log-likelihood of one sequence; -inf if it is impossible."""
+        """Compute the log-likelihood, by the forward algorithm.
+
+        Parameters
+        ----------
+        sequence
+            T observations, shaped as the emissions ask.
+
+        Returns
+        -------
+        float
+            A natural logarithm; -inf if the sequence is impossible.
+        """
         return expectation.log_likelihood(*self._chain(), *self._observe(sequence))
 
     def decode(self, sequence: ArrayLike) -> tuple[float, np.ndarray]:
-        """The most probable states [T] (Viterbi), after their joint log probability."""
+        """Find the most probable path of states, by the Viterbi algorithm.
+
+        Parameters
+        ----------
+        sequence
+            T observations, shaped as the emissions ask.
+
+        Returns
+        -------
+        log_probability : float
+            Of the path and the observations together.
+        states : numpy.ndarray
+            One for each step, [T].
+        """
         log_probability, path = kernels.viterbi(*self._chain(), *self._observe(sequence))
         _require_possible(log_probability)
         return log_probability, path
 
     def predict_proba(self, sequence: ArrayLike) -> np.ndarray:
-        """P(state | the whole sequence), as [T, N]."""
+        """Compute the smoothed posteriors, by the forward-backward algorithm.
+
+        Parameters
+        ----------
+        sequence
+            T observations, shaped as the emissions ask.
+
+        Returns
+        -------
+        numpy.ndarray
+            The probability of each state given the whole sequence, [T, N].
+        """
         log_b, rows = self._observe(sequence)
         steps = np.arange(len(rows))
         totals, *_, posterior = self._expect(log_b.take(rows, 0), steps, np.array([0, len(rows)]))
@@ -232,34 +380,91 @@ class HSMM:
         return posterior / np.einsum("tn->t", posterior)[:, None]
 
     def filter(self, sequence: ArrayLike) -> np.ndarray:
-        """P(state | the sequence so far), as [T, N]: no step sees a later one."""
-        beliefs = kernels.scaled_filter(*self._chain(), *self._observe(sequence))
-        return Filter(self).update(sequence) if beliefs is None else beliefs
+        """Compute the filtered posteriors, as a live system would.
+
+        Parameters
+        ----------
+        sequence
+            T observations, shaped as the emissions ask.
+
+        Returns
+        -------
+        numpy.ndarray
+            The probability of each state given the sequence so far, [T, N].
+        """
+        filtered = kernels.scaled_filter(*self._chain(), *self._observe(sequence))
+        return Filter(self).update(sequence) if filtered is None else filtered
 
     def sample(
         self, n_steps: int, seed: int | np.random.Generator = 0, contexts: ArrayLike | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Draw a sequence and its states."""
+        """Draw a sequence from the model.
+
+        Parameters
+        ----------
+        n_steps
+            Its length, T.
+        seed
+            Or a NumPy generator.
+        contexts
+            For emissions that depend on contexts, those of every step.
+
+        Returns
+        -------
+        observations, states : numpy.ndarray
+            Each has T rows.
+        """
         if not hasattr(self.emissions, "sample"):
             raise ValueError(f"{type(self.emissions).__name__} emissions cannot be sampled")
-        rng, (start, moves, log_p) = np.random.default_rng(seed), self._chain()
+        rng = np.random.default_rng(seed)
+        start, moves, log_p = self._chain()
         start, moves, lasting = map(tables.cumulative, (start, moves, np.exp(log_p)))
         states = kernels.draw_states(start, moves, lasting, rng.random((n_steps, 2)))
         return self.emissions.sample(states, rng, contexts), states
 
     def with_emissions(self, emissions: Emissions) -> "HSMM":
-        """The same chain of states and durations, emitting something else."""
+        """Keep the states and their durations, and change what they emit.
+
+        Parameters
+        ----------
+        emissions
+            Fitted, for the same number of states.
+
+        Returns
+        -------
+        HSMM
+            A new model.
+        """
         return HSMM(self.start, self.transitions, self.durations, emissions, self.smoothing)
 
     def save(self, path: str | Path) -> None:
-        """Write the model as a NumPy .npz archive that holds no pickle."""
+        """Write the model as a NumPy archive that holds no pickle.
+
+        Parameters
+        ----------
+        path
+            Usually ends in ".npz".
+        """
         storage.write(self, path)
 
     @staticmethod
     def load(
         path: str | Path, family: Family | None = None, emissions: type | None = None
     ) -> "HSMM":
-        """Read a saved model. No code is saved: pass your own family or emissions' class again."""
+        """Read a model that `save` wrote, in this release or an earlier one.
+
+        Parameters
+        ----------
+        path
+            The archive.
+        family, emissions
+            No code is saved, so give any duration family or class of emissions of your own again.
+
+        Returns
+        -------
+        HSMM
+            With its `history_`.
+        """
         arguments, history = storage.read(path, family, emissions)
         model = HSMM(*arguments)
         model.history_ = history
@@ -308,14 +513,32 @@ class HSMM:
 
 
 class Filter:
-    """`HSMM.filter` for a sequence that comes in parts. It keeps one longest segment."""
+    """`HSMM.filter` for a sequence that comes in parts. Its memory does not grow.
+
+    Parameters
+    ----------
+    model
+        A fitted model.
+    """
 
     def __init__(self, model: HSMM) -> None:
-        self.model, self._forward = model, log_space.Forward(*model._chain())
+        self.model = model
+        self._forward = log_space.Forward(*model._chain())
 
-    def update(self, steps: ArrayLike) -> np.ndarray:
-        """P(state | all steps so far) for each of these next steps, as [T, N]."""
-        log_b, rows = self.model._observe(steps)
+    def update(self, observations: ArrayLike) -> np.ndarray:
+        """Take the next observations.
+
+        Parameters
+        ----------
+        observations
+            T of them, shaped as the emissions ask.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each, the probability of each state given all so far, [T, N].
+        """
+        log_b, rows = self.model._observe(observations)
         log_likelihood, filtered, _, _ = self._forward.advance(log_b, rows)
         _require_possible(log_likelihood)
         return filtered
@@ -332,20 +555,20 @@ def _require_possible(log_probability: float) -> None:
         raise ValueError(f"the sequence {IMPOSSIBLE}")
 
 
-def _room(steps: float) -> int:
-    return int(np.clip(steps, LEAST_ROOM, MAX_DURATION))
+def _duration_limit(steps: float) -> int:
+    return int(np.clip(steps, LEAST_MAX_DURATION, MAX_DURATION))
 
 
-def with_room(
+def with_enough_duration(
     fit: Callable[[int | None], Model], max_duration: int | None, longest_sequence: int
 ) -> Model:
     """``fit(max_duration)``. If that is None, the limit is raised for as long as it binds."""
     model = fit(max_duration)
-    while max_duration is None and model.durations.cramped:
+    while max_duration is None and model.durations.truncated:
         limit = model.durations.log_table.shape[1]
         if limit >= min(longest_sequence, MAX_DURATION):
             break
-        model = fit(_room(3 * limit))
+        model = fit(_duration_limit(3 * limit))
     return model
 
 

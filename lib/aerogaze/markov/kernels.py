@@ -42,19 +42,24 @@ def padded(table: Array, fill: float) -> Array:
 @kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _scaled_forward(
     start: Array, a: Array, p: Array, b: Array, rows: Array, floor: float, work: Array,
-    leave: Array, beliefs: Array,
+    leave: Array, filtered: Array,
 ) -> float:  # fmt: skip
     """The log-likelihood, by a forward pass in which no factor is below ``floor``.
 
     Given the past, it fills in the chance that a segment starts at t (``work``, whose last column
-    is the step's scale), that one ends at t (``leave``), and of each state (``beliefs``, which
+    is the step's scale), that one ends at t (``leave``), and of each state (``filtered``, which
     holds the last step alone if it has one row).
     """
-    steps, (n, width) = len(rows), p.shape
+    steps = len(rows)
+    n, width = p.shape
     remaining = _aligned(n, width + LINE, 0.0)  # by the steps that the current segment has left
-    weight, log_likelihood, product = np.zeros(n), 0.0, 1.0
+    weight = np.zeros(n)
+    log_likelihood = 0.0
+    product = 1.0
     for t in range(steps):
-        row, scale, now = rows[t], 0.0, min(t, len(beliefs) - 1)
+        row = rows[t]
+        scale = 0.0
+        now = min(t, len(filtered) - 1)
         for j in range(n):
             entering = floor + (start[j] if t == 0 else 0.0)
             for i in range(n if t else 0):
@@ -64,16 +69,17 @@ def _scaled_forward(
                 mass = remaining[j, d + 1] * carried + entering * p[j, d]
                 remaining[j, d] = mass
                 total += mass
-            beliefs[now, j] = total
+            filtered[now, j] = total
             scale += total * b[row, j]
         work[t, n] = inverse = 1.0 / scale
         for j in range(n):
             weight[j] = b[row, j] * inverse
             leave[t, j] = remaining[j, 0] * weight[j]
-            beliefs[now, j] *= weight[j]
+            filtered[now, j] *= weight[j]
         product *= scale
         if product < FLOOR:
-            log_likelihood, product = log_likelihood + np.log(product), 1.0
+            log_likelihood = log_likelihood + np.log(product)
+            product = 1.0
     return log_likelihood + np.log(product)
 
 
@@ -86,14 +92,20 @@ def _scaled_pass(
     Returns the log-likelihood, the posterior mass that rests on a floor, and the expected counts
     of transitions (still to be multiplied by ``a``) and durations.
     """
-    steps, (n, width) = len(rows), p.shape
-    enter, leave, last = work, posterior, np.zeros((1, n))
+    steps = len(rows)
+    n, width = p.shape
+    enter = work
+    leave = posterior
+    last = np.zeros((1, n))
     log_likelihood = _scaled_forward(start, a, p, b, rows, FLOOR, work, leave, last)
     occupied = last[0]
 
     # Durations run backwards here, so that this pass shifts its vector the same way.
-    reverse, future = _aligned(n, width, 0.0), _aligned(n, width + LINE, 1.0)
-    moves, lengths, ahead = np.zeros((n, n)), _aligned(n, width, 0.0), np.zeros(n)
+    reverse = _aligned(n, width, 0.0)
+    future = _aligned(n, width + LINE, 1.0)
+    moves = np.zeros((n, n))
+    lengths = _aligned(n, width, 0.0)
+    ahead = np.zeros(n)
     for j in range(n):
         for d in range(width):
             reverse[j, d] = p[j, width - 1 - d]
@@ -134,7 +146,8 @@ def _ending_at(
     t: int, j: int, enter: Array, log_p: Array, log_b: Array, rows: Array, out: Array
 ) -> Array:
     """Log weight, by its length, of each segment of state j whose last seen step is t."""
-    seen, count = 0.0, min(t + 1, log_p.shape[1])
+    seen = 0.0
+    count = min(t + 1, log_p.shape[1])
     for d in range(count):
         seen += log_b[rows[t - d], j]
         out[d] = enter[t - d, j] + log_p[j, d] + seen
@@ -154,7 +167,8 @@ def log_survival(log_p: Array) -> Array:
 @kernel
 def _relative(log_b: Array) -> tuple[Array, Array]:
     """Each likelihood over its row's largest, lifted to FLOOR; and the log of that largest."""
-    b, shift = np.empty(log_b.shape), np.full(len(log_b), -np.inf)
+    b = np.empty(log_b.shape)
+    shift = np.full(len(log_b), -np.inf)
     for row in range(len(log_b)):
         for j in range(log_b.shape[1]):
             shift[row] = max(shift[row], log_b[row, j])
@@ -169,16 +183,20 @@ def scaled_filter(start: Array, a: Array, log_p: Array, log_b: Array, rows: Arra
 
     That shows when a higher floor changes the answer.
     """
-    (b, _), n, found = _relative(log_b), len(start), []
-    work, leave = np.empty((len(rows), n + 1)), np.empty((len(rows), n))
+    b, _ = _relative(log_b)
+    n = len(start)
+    found = []
+    work = np.empty((len(rows), n + 1))
+    leave = np.empty((len(rows), n))
     for floor in (FLOOR, 1e6 * FLOOR):
-        p, beliefs = padded(np.maximum(np.exp(log_p), floor), floor), np.empty(leave.shape)
-        _scaled_forward(start, a, p, np.maximum(b, floor), rows, floor, work, leave, beliefs)
-        found.append((beliefs, work[:, n].copy()))
-    (beliefs, scales), (others, their_scales) = found
-    others -= beliefs
+        p = padded(np.maximum(np.exp(log_p), floor), floor)
+        filtered = np.empty(leave.shape)
+        _scaled_forward(start, a, p, np.maximum(b, floor), rows, floor, work, leave, filtered)
+        found.append((filtered, work[:, n].copy()))
+    (filtered, scales), (others, their_scales) = found
+    others -= filtered
     change = max(others.max(), -others.min(), np.abs(their_scales / scales - 1).max())
-    return beliefs if change < LEAK else None
+    return filtered if change < LEAK else None
 
 
 @kernel(nogil=True)
@@ -186,10 +204,14 @@ def _scaled_passes(
     start: Array, a: Array, p: Array, log_b: Array, rows: Array, bounds: Array, work: Array,
     posterior: Array,
 ) -> tuple[Array, Array, Array, Array, Array]:  # fmt: skip
-    """`scaled_counts`, in room that it is given."""
-    n, (b, shift) = len(p), _relative(log_b)
-    totals, first, seen = np.full(len(bounds) - 1, np.nan), np.zeros(n), np.zeros(log_b.shape)
-    moves, lengths = np.zeros((n, n)), np.zeros(p.shape)
+    """`scaled_counts`, in work arrays that it is given."""
+    n = len(p)
+    b, shift = _relative(log_b)
+    totals = np.full(len(bounds) - 1, np.nan)
+    first = np.zeros(n)
+    seen = np.zeros(log_b.shape)
+    moves = np.zeros((n, n))
+    lengths = np.zeros(p.shape)
     for i in range(len(totals)):
         part = rows[bounds[i] : bounds[i + 1]]
         total, leak, moved, lasted = _scaled_pass(start, a, p, b, part, work, posterior)
@@ -216,22 +238,28 @@ def scaled_counts(
     n, longest = log_p.shape
     p = padded(np.maximum(np.exp(log_p), FLOOR), FLOOR)
     # NumPy asks for huge pages and numba does not, which matters for long sequences.
-    room = (np.empty((np.diff(bounds).max(), width)) for width in (n + 1, n))
-    totals, first, moves, lengths, seen = _scaled_passes(start, a, p, log_b, rows, bounds, *room)
+    work_arrays = (np.empty((np.diff(bounds).max(), width)) for width in (n + 1, n))
+    totals, first, moves, lengths, seen = _scaled_passes(
+        start, a, p, log_b, rows, bounds, *work_arrays
+    )
     return totals, first, moves, lengths[:, :longest], seen
 
 
 @kernel
 def viterbi(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> tuple[float, Array]:
     """The most probable path and its log probability, which is -inf for impossible data."""
-    steps, n, log_a = len(rows), len(start), np.log(a)
+    steps = len(rows)
+    n = len(start)
+    log_a = np.log(a)
     lasting = padded(log_p, -np.inf)
     width = lasting.shape[1]
     remaining = _aligned(n, width + LINE, -np.inf)
-    enter, came_from = np.empty((steps, n)), np.zeros((steps, n), np.int16)
+    enter = np.empty((steps, n))
+    came_from = np.zeros((steps, n), np.int16)
     for t in range(steps):
         for j in range(n):
-            best, source = -np.inf if t else np.log(start[j]), 0
+            best = -np.inf if t else np.log(start[j])
+            source = 0
             for i in range(n):
                 if remaining[i, 0] + log_a[i, j] > best:
                     best, source = remaining[i, 0] + log_a[i, j], i
@@ -243,9 +271,12 @@ def viterbi(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> 
                 remaining[j, d] = (old if old > new else new) + seen
 
     # The lengths on the best path are found again on the way back, which saves storing them all.
-    t, weights, terms = steps - 1, log_survival(log_p), np.empty(width)
+    t = steps - 1
+    weights = log_survival(log_p)
+    terms = np.empty(width)
     last = np.array([_ending_at(t, j, enter, weights, log_b, rows, terms).max() for j in range(n)])
-    path, state = np.zeros(steps, np.int64), int(last.argmax())
+    path = np.zeros(steps, np.int64)
+    state = int(last.argmax())
     while t >= 0 and last.max() > -np.inf:
         first = t - int(_ending_at(t, state, enter, weights, log_b, rows, terms).argmax())
         path[first : t + 1] = state
@@ -256,12 +287,15 @@ def viterbi(start: Array, a: Array, log_p: Array, log_b: Array, rows: Array) -> 
 @kernel
 def draw_states(start: Array, a: Array, p: Array, uniform: Array) -> Array:
     """One state for each row of ``uniform`` [T, 2], from cumulative tables that end in 1."""
-    path, t, chances = np.empty(len(uniform), np.int64), 0, start
+    path = np.empty(len(uniform), np.int64)
+    t = 0
+    chances = start
     while t < len(path):
         state = np.searchsorted(chances, uniform[t, 0], side="right")
         length = 1 + np.searchsorted(p[state], uniform[t, 1], side="right")
         path[t : t + length] = state
-        t, chances = t + int(length), a[state]
+        t = t + int(length)
+        chances = a[state]
     return path
 
 

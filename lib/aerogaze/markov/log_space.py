@@ -25,7 +25,8 @@ class Forward:
         log probability of the past with a segment that starts at each step, or that ends there.
         """
         relative, offset = _relative(log_b, rows)
-        entering, by_age = self._entering.copy(), self._by_age.copy()
+        entering = self._entering.copy()
+        by_age = self._by_age.copy()
         total, filtered, starts, ends = _advance(*self._model, relative, entering, by_age)
         if total > -np.inf:
             self._entering, self._by_age = entering, by_age

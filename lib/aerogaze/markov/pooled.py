@@ -29,23 +29,36 @@ class Prior(NamedTuple):
     measure: float  # the same, for all symbols at once
 
 
-EVERYWHERE = Prior(3.0, 3.0, 3.0)
-CONTEXT, CONTEXT_PAIR = Prior(2.0, 0.1, 0.2), Prior(0.7, 0, 0)
+INTERCEPT = Prior(3.0, 3.0, 3.0)
+CONTEXT = Prior(2.0, 0.1, 0.2)
+CONTEXT_PAIR = Prior(0.7, 0, 0)
 STATE = Prior(1.0, 0.04, 0.5)
-STATE_IN_CONTEXT, STATE_IN_PAIR = Prior(0.12, 0, 0), Prior(0.2, 0, 0)
-OWN, OWN_IN_CONTEXT = Prior(0.5, 0.05, 0.4), Prior(0.1, 0, 0)
+STATE_IN_CONTEXT = Prior(0.12, 0, 0)
+STATE_IN_PAIR = Prior(0.2, 0, 0)
+SOURCE_EFFECT = Prior(0.5, 0.05, 0.4)
+SOURCE_IN_CONTEXT = Prior(0.1, 0, 0)
 
 
 @dataclass(eq=False)
 class Pooled:
-    """A symbol and a measure at each step, from a sum of terms that are shrunk towards zero.
+    """Each state emits a symbol and a continuous measure, by a regression with random effects.
 
-    A sequence is [T, 3 + len(n_contexts)]: the symbol, the measure, the number of the source that
-    emitted them (a person, say), and a code for each context. -1 or NaN is unknown.
+    The log-odds of a symbol are a sum of terms for the contexts, the state, the state in each
+    context, and the source, which is usually a participant. The measure is normal, around terms for
+    the symbol, the state and the source. All terms are shrunk towards zero. So a state means the
+    same in every context, and is not spent on telling participants apart.
 
-    The log-odds of a symbol add up terms for the contexts, the state, the state in each context,
-    and the source. The measure is normal, around terms for the symbol, the state and the source.
-    So a state means the same in every context, and is not spent on telling sources apart.
+    A sequence is [T, 3 + len(n_contexts)]: the symbol, the measure, the number of the source, and a
+    code for each context. -1 or NaN is unknown.
+
+    Parameters
+    ----------
+    n_symbols
+        The number of symbols, such as areas of interest.
+    n_contexts
+        The number of levels of each context, such as the previous area and the phase.
+    n_sources
+        The number of participants. Fitting fills in the other fields.
     """
 
     n_symbols: int
@@ -76,7 +89,7 @@ class Pooled:
     def log_prior(self) -> float:
         """What the shrinking costs. EM raises the sum of this and the log-likelihood."""
         prior = self._priors()[0]
-        return -_shrinking(fitted(self.weights)[prior > 0], prior[prior > 0])[0]
+        return -_penalty(fitted(self.weights)[prior > 0], prior[prior > 0])[0]
 
     def encode(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if x.shape[1:] != (3 + len(self.n_contexts),):
@@ -96,21 +109,23 @@ class Pooled:
 
     def log_likelihoods(self, values: np.ndarray) -> np.ndarray:
         design, cell = self._design(values)
-        seen, expected = self._symbols_and_scores(values), self._predict(design)[1:]
+        seen = self._symbols_and_scores(values)
+        expected = self._predict(design)[1:]
         return kernels.log_likelihoods(cell, *seen, *expected, fitted(self.variances), self.scale)
 
     def refit(self, values: np.ndarray, weights: np.ndarray, smoothing: float) -> "Pooled":
         """The M-step. The priors do the work of ``smoothing``."""
         if self.weights is None:
             return self._blank(values, weights.shape[1]).refit(values, weights, smoothing)
-        (design, cell), seen = self._design(values), self._symbols_and_scores(values)
+        design, cell = self._design(values)
+        seen = self._symbols_and_scores(values)
         if weights.shape != (len(values), self.n_states):
             raise ValueError(f"expected a weight for each step in each of {self.n_states} states")
         # All that the data has to say.
         count, measured, first, second = kernels.tally(
             cell, *seen, np.ascontiguousarray(weights, float), len(design), self.n_symbols
         )
-        found = self._climb(design, count, measured, first)
+        found = self._maximise(design, count, measured, first)
         if self.settled:
             return replace(self, weights=found)
         mean = kernels.predict(design, found)[2]
@@ -157,14 +172,14 @@ class Pooled:
         state = len(levels) - 1
         singles, pairs = (list(combinations(range(1, state), size)) for size in (1, 2))
         terms = [
-            ((), EVERYWHERE),
+            ((), INTERCEPT),
             *((context, CONTEXT) for context in singles),
             *((pair, CONTEXT_PAIR) for pair in pairs),
             ((state,), STATE),
             *(((*context, state), STATE_IN_CONTEXT) for context in singles),
             *(((*pair, state), STATE_IN_PAIR) for pair in pairs),
-            ((0,), OWN),
-            *(((0, *context), OWN_IN_CONTEXT) for context in singles),
+            ((0,), SOURCE_EFFECT),
+            *(((0, *context), SOURCE_IN_CONTEXT) for context in singles),
         ]
         return [(factors, tuple(levels[f] for f in factors), prior) for factors, prior in terms]
 
@@ -188,17 +203,19 @@ class Pooled:
         return _rows_of(cells.tobytes(), (*levels, self.n_states), tuple(self._terms())), cell
 
     def _predict(self, design: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        weights, m = fitted(self.weights), self.n_symbols
+        weights = fitted(self.weights)
+        m = self.n_symbols
         if weights.shape != self._shape() or fitted(self.variances).size != m:
             raise ValueError("the weights do not fit the numbers of symbols, contexts and sources")
         return kernels.predict(design, weights)
 
-    def _climb(
+    def _maximise(
         self, design: np.ndarray, count: np.ndarray, measured: np.ndarray, first: np.ndarray
     ) -> np.ndarray:
         """Better weights, by L-BFGS from the present ones."""
         prior, own, local = self._priors()
-        start, variances = fitted(self.weights), fitted(self.variances)
+        start = fitted(self.weights)
+        variances = fitted(self.variances)
         held = (own & self.alike) | (local & self.tied) | (~own & self.settled)
         free = np.flatnonzero((prior > 0) & ~held[:, None])
         total = count.sum(-1, keepdims=True).repeat(self.n_symbols, axis=-1)
@@ -208,16 +225,18 @@ class Pooled:
             return kernels.by_weight(design, odds, mean, len(start)).take(free)
 
         # Steps are in units of each weight's own uncertainty, or rare levels would hardly move.
-        p, scale = self._predict(design)[0], prior.take(free)
+        p = self._predict(design)[0]
+        scale = prior.take(free)
         unit = (by_weight(total * p * (1 - p), precision) + scale**-2) ** -0.5
-        weights, origin = start.copy(), start.take(free)
+        weights = start.copy()
+        origin = start.take(free)
 
         def cost(step: np.ndarray) -> tuple[float, np.ndarray]:
             weights.ravel()[free] = tried = origin + unit * step
             p, log_p, mean = kernels.predict(design, weights)
             slope = precision * mean - pull_of_data
             misfit = (mean * (slope - pull_of_data) / 2 - count * log_p).sum()
-            penalty, pull = _shrinking(tried, scale)
+            penalty, pull = _penalty(tried, scale)
             return misfit + penalty, unit * (by_weight(total * p - count, slope) + pull)
 
         options = {"maxiter": 15 if start.any() else 100, "gtol": 0.05, "maxcor": 5}
@@ -230,7 +249,9 @@ class Pooled:
 def _rows_of(cells: bytes, levels: tuple[int, ...], terms: tuple) -> np.ndarray:
     """For [cell, state, term], the row of the weights."""
     keys = np.frombuffer(cells, np.intp)[:, None] * levels[-1] + np.arange(levels[-1])
-    code, columns, used = np.unravel_index(keys.ravel(), levels), [], 0
+    code = np.unravel_index(keys.ravel(), levels)
+    columns = []
+    used = 0
     for factors, shape, _ in terms:
         level = np.ravel_multi_index([code[f] for f in factors], shape) if factors else 0 * code[0]
         columns.append(used + level)
@@ -238,7 +259,7 @@ def _rows_of(cells: bytes, levels: tuple[int, ...], terms: tuple) -> np.ndarray:
     return np.column_stack(columns).astype(np.uint32).reshape(*keys.shape, -1)
 
 
-def _shrinking(weights: np.ndarray, scale: np.ndarray) -> tuple[float, np.ndarray]:
+def _penalty(weights: np.ndarray, scale: np.ndarray) -> tuple[float, np.ndarray]:
     """Minus the log of the prior, up to a constant, and its gradient."""
     width = 2 * scale**2
     return float(np.log1p(weights**2 / width).sum()), 2 * weights / (width + weights**2)

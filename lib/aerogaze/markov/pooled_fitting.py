@@ -9,24 +9,24 @@ from numpy.typing import ArrayLike
 
 from aerogaze.markov import tables
 from aerogaze.markov.durations import Durations, Family
-from aerogaze.markov.hsmm import HSMM, as_sequences, known_states, with_room
+from aerogaze.markov.hsmm import HSMM, as_sequences, known_states, with_enough_duration
 from aerogaze.markov.pooled import Pooled
 
 FIRST_TRUST = 0.5  # before any error rate is learned, half of the hints are guesses
-FIRST_ROOM = 15  # mean durations: the first limit, which is raised if it binds
+FIRST_MAX_DURATION = 15  # mean durations: the first limit, which is raised if it binds
 STAGES = (1 / 6, 1 / 3, 1 / 2)  # shares of the rounds: simplified; in full; the best alone
 
 
 @dataclass(eq=False)
-class Hinted:
-    """Pooled emissions, and a last column with a hint at the state, or -1.
+class NoisyLabels:
+    """Pooled emissions, and a last column with a noisy label of the state, or -1.
 
-    ``errors`` is P(hint | state), and one hint counts as ``worth`` independent ones.
+    ``errors`` is P(label | state), and one label counts as ``weight`` independent ones.
     """
 
     inner: Pooled
     errors: np.ndarray
-    worth: float
+    weight: float
 
     @property
     def log_prior(self) -> float:
@@ -37,21 +37,21 @@ class Hinted:
         return np.c_[values, x[:, -1]], rows
 
     def log_likelihoods(self, values: np.ndarray) -> np.ndarray:
-        by_hint = np.vstack([self.worth * np.log(self.errors.T), np.zeros(len(self.errors))])
-        return self.inner.log_likelihoods(values[:, :-1]) + by_hint[values[:, -1].astype(int)]
+        by_label = np.vstack([self.weight * np.log(self.errors.T), np.zeros(len(self.errors))])
+        return self.inner.log_likelihoods(values[:, :-1]) + by_label[values[:, -1].astype(int)]
 
-    def refit(self, values: np.ndarray, weights: np.ndarray, smoothing: float) -> "Hinted":
+    def refit(self, values: np.ndarray, weights: np.ndarray, smoothing: float) -> "NoisyLabels":
         counts = weights.T @ (values[:, -1:] == np.arange(len(self.errors)))
         inner = self.inner.refit(values[:, :-1], weights, smoothing)
-        return Hinted(inner, tables.reestimate(self.errors, counts, smoothing), self.worth)
+        return NoisyLabels(inner, tables.reestimate(self.errors, counts, smoothing), self.weight)
 
 
-def worth_of_a_hint(hints: np.ndarray) -> float:
+def label_weight(hints: np.ndarray) -> float:
     """How often the hints change, over how often independent ones would; at most 1.
 
     Neighbouring labels often rest on the same evidence, which must not be counted again.
 
-    >>> worth_of_a_hint(np.array([0, 0, 0, -1, 1, 1, 1]))
+    >>> label_weight(np.array([0, 0, 0, -1, 1, 1, 1]))
     0.4
     """
     given = hints[hints >= 0]
@@ -74,19 +74,35 @@ def fit_pooled(
     n_iter: int = 60,
     learn_durations: bool = True,
 ) -> HSMM:
-    """The best of ``restarts`` runs of EM, each of which begins with a simpler model.
+    """Fit an HSMM with `Pooled` emissions: the best of several runs of EM in stages.
 
-    ``hints`` give each step a likely state, or -1. They are the first run's start, and one more
-    observation throughout. The model returned needs none, and its states are in no set order.
-    Without ``learn_durations``, every state keeps broad durations around ``mean_duration``.
+    Parameters
+    ----------
+    sequences
+        A list of arrays, shaped as `Pooled` describes.
+    n_states
+        From 2.
+    emissions
+        Unfitted.
+    hints
+        Noisy labels: for each sequence, each step's likely state, or -1. They are the first run's
+        start, and one more observation throughout, whose error rates are learned.
+    family, max_duration, mean_duration, seed, restarts, n_iter, learn_durations
+        As in `HSMM.from_restarts`.
+
+    Returns
+    -------
+    HSMM
+        It needs no labels to be used, and its states are in no set order.
     """
     if restarts < 1:
         raise ValueError("restarts must be at least 1")
     parts = as_sequences(emissions, sequences)
     bounds = np.cumsum([0, *map(len, parts)])
     given = np.full(bounds[-1], -1) if hints is None else known_states(hints, bounds, n_states)
-    hinted_at, worth = np.split(given, bounds[1:-1]), worth_of_a_hint(given)
-    both = [np.column_stack(pair) for pair in zip(parts, hinted_at, strict=True)]
+    labels = np.split(given, bounds[1:-1])
+    weight = label_weight(given)
+    both = [np.column_stack(pair) for pair in zip(parts, labels, strict=True)]
     guesses = np.full((n_states, n_states), 1 / n_states)
     early, middle, late = (max(1, round(share * n_iter)) for share in STAGES)
 
@@ -98,25 +114,28 @@ def fit_pooled(
         # contexts, and offsets can swallow a state that only some sources have.
         simple = replace(emissions, tied=True, alike=emissions.alike or number % 2 == 1)
         if hints is not None and number == 0:
-            model = HSMM.from_labels(parts, hinted_at, n_states, simple, "geometric", n_iter=0)
+            model = HSMM.from_labels(parts, labels, n_states, simple, "geometric", n_iter=0)
             # Runs of wrong labels say little about how long a state lasts.
             model.durations = Durations.broad(family, n_states, mean_duration, longest)
             errors = FIRST_TRUST * np.eye(n_states) + (1 - FIRST_TRUST) * guesses
         else:
             shape = (n_states, simple, family, longest, mean_duration, [seed, number])
-            model, errors = HSMM.initial(parts, *shape), guesses
-        model.emissions = Hinted(cast(Pooled, model.emissions), errors, worth)
-        hinted = cast(Hinted, improve(model, early).emissions)
-        hinted.inner = replace(hinted.inner, tied=False, alike=emissions.alike)
+            model = HSMM.initial(parts, *shape)
+            errors = guesses
+        model.emissions = NoisyLabels(cast(Pooled, model.emissions), errors, weight)
+        noisy = cast(NoisyLabels, improve(model, early).emissions)
+        noisy.inner = replace(noisy.inner, tied=False, alike=emissions.alike)
         return improve(model, middle)
 
     def fit(longest: int | None) -> HSMM:
-        runs = [run(i, longest or round(FIRST_ROOM * mean_duration)) for i in range(restarts)]
+        runs = [
+            run(i, longest or round(FIRST_MAX_DURATION * mean_duration)) for i in range(restarts)
+        ]
         best = max(runs, key=lambda model: model.history_[-1])
         # The start from the hints may be slow and still win, so it always finishes.
         finalists = dict.fromkeys([best] if hints is None else [runs[0], best])
         return max((improve(model, late) for model in finalists), key=lambda m: m.history_[-1])
 
-    model = with_room(fit, max_duration, max(map(len, parts)))
-    model.emissions = cast(Hinted, model.emissions).inner
+    model = with_enough_duration(fit, max_duration, max(map(len, parts)))
+    model.emissions = cast(NoisyLabels, model.emissions).inner
     return model

@@ -13,7 +13,8 @@ from aerogaze.compiled import kernel
 @kernel(error_model="numpy")
 def predict(design: Array, weights: Array) -> tuple[Array, Array, Array]:
     """P(symbol), its log, and the measure's mean: each [cell, state, symbol]."""
-    (cells, n, terms), m = design.shape, weights.shape[1] // 2
+    cells, n, terms = design.shape
+    m = weights.shape[1] // 2
     p, log_p, mean = np.empty((3, cells, n, m))
     sums = np.empty(2 * m + 1)
     for c in range(cells):
@@ -39,8 +40,10 @@ def predict(design: Array, weights: Array) -> tuple[Array, Array, Array]:
 @kernel
 def by_weight(design: Array, odds: Array, mean: Array, n_rows: int) -> Array:
     """For each weight, the sum of `odds` or `mean` [cell, state, symbol] wherever it has a part."""
-    (cells, n, terms), m = design.shape, odds.shape[2]
-    out, own = np.zeros((n_rows, 2 * m + 1)), np.empty(2 * m + 1)
+    cells, n, terms = design.shape
+    m = odds.shape[2]
+    out = np.zeros((n_rows, 2 * m + 1))
+    own = np.empty(2 * m + 1)
     for c in range(cells):
         for j in range(n):
             shared = 0.0
@@ -59,11 +62,16 @@ def tally(cell: Array, symbol: Array, z: Array, weights: Array, cells: int, m: i
     """By [cell, state, symbol]: the steps, those with a measure z, and the sums of z and of z²."""
     out = np.zeros((4, cells, weights.shape[1], m))
     for t in range(len(cell)):
-        for j in range(weights.shape[1] if symbol[t] >= 0 else 0):
+        c, k = cell[t], symbol[t]
+        if k < 0:
+            continue
+        for j in range(weights.shape[1]):
             weight = weights[t, j]
-            for power in range(1 if np.isnan(z[t]) else 4):
-                out[power, cell[t], j, symbol[t]] += weight
-                weight *= z[t] if power else 1.0
+            out[0, c, j, k] += weight
+            if not np.isnan(z[t]):
+                out[1, c, j, k] += weight
+                out[2, c, j, k] += weight * z[t]
+                out[3, c, j, k] += weight * z[t] * z[t]
     return out
 
 
@@ -72,10 +80,14 @@ def log_likelihoods(
     cell: Array, symbol: Array, z: Array, log_p: Array, mean: Array, variances: Array, scale: float
 ) -> Array:
     """Log P(symbol and measure | state), as [T, N]."""
-    out, constant = np.zeros((len(cell), log_p.shape[1])), np.log(2 * np.pi * variances * scale**2)
+    out = np.zeros((len(cell), log_p.shape[1]))
+    constant = np.log(2 * np.pi * variances * scale**2)
     for t in range(len(cell)):
         c, k = cell[t], symbol[t]
-        for j in range(out.shape[1] if k >= 0 else 0):
-            misfit = (z[t] - mean[c, j, k]) ** 2 / variances[k] + constant[k]
-            out[t, j] = log_p[c, j, k] - (0.0 if np.isnan(z[t]) else misfit / 2)
+        if k < 0:
+            continue
+        for j in range(out.shape[1]):
+            out[t, j] = log_p[c, j, k]
+            if not np.isnan(z[t]):
+                out[t, j] -= ((z[t] - mean[c, j, k]) ** 2 / variances[k] + constant[k]) / 2
     return out

@@ -20,16 +20,26 @@ PREFIX = "emissions."
 
 def write(model: Any, path: str | Path) -> None:
     """Save an HSMM as a NumPy .npz archive."""
-    durations, kind = model.durations, type(model.emissions)
-    own = kind not in KINDS.values()
-    chain = (model.start, model.transitions, model.smoothing, model.history_)
-    names = (FORMAT_VERSION, durations.name, durations.family in FAMILIES)
-    values = (*chain, durations.log_table, durations.parameters, *names, "." * own + kind.__name__)
-    fields: dict[str, Any] = dict(zip(CHAIN + NAMES, values, strict=True))
+    durations = model.durations
+    kind = type(model.emissions)
+    fields: dict[str, Any] = {
+        "start": model.start,
+        "transitions": model.transitions,
+        "smoothing": model.smoothing,
+        "history": model.history_,
+        "log_table": durations.log_table,
+        "parameters": durations.parameters,
+        "version": FORMAT_VERSION,
+        "family": durations.name,
+        "built_in": durations.family in FAMILIES,
+        # The dot keeps a user's class from passing for one of ours with the same name.
+        "emissions": kind.__name__ if kind in KINDS.values() else f".{kind.__name__}",
+    }
     for name, value in vars(model.emissions).items():
         if value is not None and np.asarray(value).dtype.hasobject:
             raise ValueError(f"only numbers, text and arrays can be saved, and not {name}")
-        fields |= {} if value is None else {PREFIX + name: value}
+        if value is not None:
+            fields[PREFIX + name] = value
     with open(path, "wb") as file:
         np.savez(file, **fields)
 

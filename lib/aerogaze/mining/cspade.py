@@ -34,25 +34,40 @@ def mine(
     stop_when_pure: bool = False,
     max_patterns: int = 250_000,
 ) -> pd.DataFrame:
-    """Every frequent pattern and its support, most frequent first.
+    """Find every frequent sequential pattern under time constraints, by cSPADE (Zaki 2000).
 
-    ``events`` has the columns sequence, time and item; items at one time form one event. A
-    pattern is a tuple of elements, each a sorted tuple of items. Its support is the number of
-    sequences in which one and the same embedding meets every bound. Bounds are inclusive.
+    This is algorithm 1 of Gao et al. (2023). A sequence holds a pattern if one and the same
+    occurrence meets every limit. Limits are inclusive, and None is no limit.
 
-    Args:
-        min_support: An int is a count of sequences, a float a share of them.
-        max_length: Elements in a pattern.
-        max_width: Items in an element.
-        min_gap: Least time between consecutive elements.
-        max_gap: Most time between consecutive elements.
-        max_window: Most time from the first element to the last.
-        classes: A column with each sequence's class. ``min_support`` then holds within a class,
-            and may be a mapping by class. A pattern need only be frequent in one class, and gets
-            a column ``support_<class>`` for each.
-        stop_when_pure: Report a pattern found in one class only, but do not extend it.
-        max_patterns: Raise TooManyPatterns on finding more than this.
+    Parameters
+    ----------
+    events
+        With the columns ``sequence``, ``time`` (in any unit) and ``item``. Items at one time form
+        one event.
+    min_support
+        An int is a count of sequences, and a float a share of them.
+    max_length, max_width
+        The most elements in a pattern, and items in an element.
+    min_gap, max_gap
+        The time between consecutive elements.
+    max_window
+        The most time from the first element to the last.
+    classes
+        A column with each sequence's class. `min_support` then holds within a class, and may be a
+        mapping by class. A pattern need only be frequent in one class.
+    stop_when_pure
+        Report a pattern that is found in one class only, but do not extend it.
+    max_patterns
+        Past this many, raise `TooManyPatterns`.
 
+    Returns
+    -------
+    pandas.DataFrame
+        The most frequent first: each ``pattern``, a tuple of elements that are sorted tuples of
+        items; its ``support``, a count of sequences; and with classes, ``support_<class>``.
+
+    Examples
+    --------
     >>> events = pd.DataFrame({"sequence": [1, 1, 1, 2, 2], "time": range(5), "item": [*"ABCAC"]})
     >>> mine(events, min_support=2)
             pattern  support
@@ -70,7 +85,8 @@ def mine(
     table = _Table(events, classes)
     needed = np.array([_needed(min_support, *pair) for pair in table.class_sizes.items()], int)
     names = table.items_in_at_least(needed.min()) if len(needed) else []
-    found, supports = np.empty((0, 3), int), np.empty((0, len(needed)), int)
+    found = np.empty((0, 3), int)
+    supports = np.empty((0, len(needed)), int)
     _check_spans(min_gap, max_gap, max_window)
     if names:
         index = table.index(names, min_gap, max_gap, max_window)
@@ -113,9 +129,23 @@ def count_support(
     max_gap: float | None = None,
     max_window: float | None = None,
 ) -> np.ndarray:
-    """The number of sequences of ``events`` that hold each pattern, under the bounds of `mine`."""
+    """Count the sequences that hold each given pattern, frequent or not.
+
+    Parameters
+    ----------
+    events, min_gap, max_gap, max_window
+        As in `mine`.
+    patterns
+        Each a tuple of tuples of items, such as ``(("A",), ("B",))``.
+
+    Returns
+    -------
+    numpy.ndarray
+        A count for each pattern.
+    """
     _check_spans(min_gap, max_gap, max_window)
-    table, paths = _Table(events, None), []
+    table = _Table(events, None)
+    paths = []
     codes: dict[Hashable, int] = {}
     for pattern in patterns:
         if not (pattern and all(isinstance(e, tuple | list) and e for e in pattern)):
@@ -126,19 +156,20 @@ def count_support(
     if events.empty or not paths:
         return np.zeros(len(paths), int)
     # In sorted order the patterns walk a tree, so a shared prefix is joined once.
-    steps: list[tuple[int, int, int]] = []
+    walk: list[tuple[int, int, int]] = []
     previous: list[tuple[int, bool]] = []
     rows = np.empty(len(paths), int)
     for i in sorted(range(len(paths)), key=paths.__getitem__):
         path, shared = paths[i], 0
         while shared < min(len(path), len(previous)) and path[shared] == previous[shared]:
             shared += 1
-        steps += [(depth + 1, *path[depth]) for depth in range(shared, len(path))]
-        rows[i], previous = len(steps) - 1, path
+        walk += [(depth + 1, *path[depth]) for depth in range(shared, len(path))]
+        rows[i] = len(walk) - 1
+        previous = path
     index = table.index(list(codes), min_gap, max_gap, max_window)
     if max(map(len, paths)) > (deepest := _deepest(index)):
         raise ValueError(f"in this many events a pattern can have at most {deepest:,} items")
-    return kernels.count(index, np.array(steps, int))[rows]
+    return kernels.count(index, np.array(walk, int))[rows]
 
 
 class _Table:

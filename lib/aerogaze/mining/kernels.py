@@ -13,7 +13,8 @@ from numpy import ndarray as Array
 
 from aerogaze.compiled import kernel
 
-ONE, ALL = np.uint64(1), ~np.uint64(0)
+ONE = np.uint64(1)
+ALL = ~np.uint64(0)
 MAX_HOP = 32  # beyond this, visiting each set bit is quicker than shifting whole bitmaps
 
 
@@ -35,7 +36,9 @@ class Index(NamedTuple):
 @kernel
 def positions(sequence: Array, time: Array, n_sequences: int) -> tuple[Array, Array]:
     """Each sorted row's bit, and the first word of each sequence."""
-    bit, words, at = np.empty(len(time), np.int64), np.zeros(n_sequences + 1, np.int64), 0
+    bit = np.empty(len(time), np.int64)
+    words = np.zeros(n_sequences + 1, np.int64)
+    at = 0
     for row in range(len(time)):
         if row == 0 or sequence[row] != sequence[row - 1]:
             at = 64 * words[sequence[row]]
@@ -58,7 +61,8 @@ def bitmaps(bit: Array, item: Array, n_items: int, n_words: int) -> Array:
 @kernel
 def first_beyond(sequence: Array, time: Array, bit: Array, span: float) -> Array:
     """For each event, the bit of the first one in its sequence that is over ``span`` later."""
-    out, ahead = np.zeros((bit[-1] // 64 + 1) * 64, np.int32), 0
+    out = np.zeros((bit[-1] // 64 + 1) * 64, np.int32)
+    ahead = 0
     for row in range(len(time)):
         ahead = max(ahead, row + 1)
         while ahead < len(time) and sequence[ahead] == sequence[row]:
@@ -75,8 +79,10 @@ def hops(gap_start: Array, gap_stop: Array) -> Array:
     longest = 0
     for event in range(len(gap_stop)):
         longest = max(longest, gap_stop[event] - event - 1)
-    out = np.zeros((longest if longest <= MAX_HOP else 0, len(gap_stop) // 64), np.uint64)
-    for event in range(len(gap_stop) if len(out) else 0):
+    if longest > MAX_HOP:
+        return np.zeros((0, 0), np.uint64)
+    out = np.zeros((longest, len(gap_stop) // 64), np.uint64)
+    for event in range(len(gap_stop)):
         for later in range(gap_start[event], gap_stop[event]):
             out[later - event - 1, event >> 6] |= ONE << np.uint64(event & 63)
     return out
@@ -98,7 +104,8 @@ def _reach(index: Index, ends: Array, deadline: Array, out: Array, next_deadline
     out[:] = 0
     if len(index.hops):
         for k, hop in enumerate(index.hops):
-            shift, carry = np.uint64(k + 1), np.uint64(63 - k)
+            shift = np.uint64(k + 1)
+            carry = np.uint64(63 - k)
             out[0] |= (ends[0] & hop[0]) << shift
             for w in range(len(out) - 1):
                 out[w + 1] |= (ends[w + 1] & hop[w + 1]) << shift | (ends[w] & hop[w]) >> carry
@@ -107,7 +114,9 @@ def _reach(index: Index, ends: Array, deadline: Array, out: Array, next_deadline
     for s in range(len(words) - 1):
         done = 0
         for w in range(words[s], words[s + 1]):
-            bits, reached, base = ends[w], np.uint64(0), 64 * w
+            bits = ends[w]
+            reached = np.uint64(0)
+            base = 64 * w
             while bits:
                 event = np.uint64(base) + trailing_zeros(bits)  # type: ignore[call-arg]
                 bits = np.uint64(0) if only_first else bits & (bits - ONE)
@@ -115,12 +124,14 @@ def _reach(index: Index, ends: Array, deadline: Array, out: Array, next_deadline
                 high = min(high, deadline[event]) if windowed else high
                 if len(next_deadline):
                     following = np.uint64(base) + trailing_zeros(bits)  # type: ignore[call-arg]
-                    for later in range(low, min(high, gap_start[following]) if bits else high):
+                    stop = min(high, gap_start[following]) if bits else high
+                    for later in range(low, stop):
                         next_deadline[np.uint64(later)] = deadline[event]
                 if low < base + 64 and high <= base + 64:  # the usual case, which needs no loop
                     reached |= (ALL << np.uint64(low - base)) & (ALL >> np.uint64(base + 64 - high))
                     continue
-                low, done = max(low, done), max(high, done)
+                low = max(low, done)
+                done = max(high, done)
                 while low < high:
                     count = min(high - low, 64 - (low & 63))
                     out[low >> 6] |= (ALL >> np.uint64(64 - count)) << np.uint64(low & 63)
@@ -183,7 +194,9 @@ def search(
     items.
     """
     items, words, classes = index.items, index.words, index.classes
-    n_items, levels, counts = len(items), _root(index), np.zeros(len(needed), np.int64)
+    n_items = len(items)
+    levels = _root(index)
+    counts = np.zeros(len(needed), np.int64)
     found, supports = [(0, 0, 0)], [0]  # row 0 is the empty pattern
     # Under a maximum gap only contiguous parts of a frequent pattern are sure to be frequent. So,
     # as in cSPADE, candidates come from the frequent pairs, once an item's pairs are known.
@@ -196,9 +209,12 @@ def search(
         if depth:
             goes_on = length + 1 < max_length
             _descend(index, levels, depth, last, found[row][2] == 1, levels[source][2], goes_on)
-        for joins in range(length >= max_length, 1 + (0 < width < max_width)):
+        for joins in (0, 1):  # an item starts a new element, or joins the last one
+            if not (0 < width < max_width if joins else length < max_length):
+                continue
+            first_item = last + 1 if joins else 0
             base = levels[depth][0] if joins else levels[depth][1]
-            for item in range(last + 1 if joins else 0, n_items):
+            for item in range(first_item, n_items):
                 if not may_follow[last, joins, item]:
                     continue
                 frequent, present = False, 0
@@ -231,15 +247,17 @@ def total_size(found: Array) -> int:
 
 
 @kernel
-def count(index: Index, steps: Array) -> Array:
-    """The support after each of ``steps``, rows (depth, item, joins) of a depth-first walk."""
-    levels, words, out = _root(index), index.words, np.empty(len(steps), np.int64)
-    sources = np.zeros(len(steps) + 1, np.int64)
-    for row in range(len(steps)):
-        depth, item, joins = steps[row]
+def count(index: Index, walk: Array) -> Array:
+    """The support after each of ``walk``, rows (depth, item, joins) of a depth-first walk."""
+    levels = _root(index)
+    words = index.words
+    out = np.empty(len(walk), np.int64)
+    sources = np.zeros(len(walk) + 1, np.int64)
+    for row in range(len(walk)):
+        depth, item, joins = walk[row]
         base = levels[depth - 1][0] if joins else levels[depth - 1][1]
         out[row] = _support(words, 0, len(words) - 1, base, index.items[item])
-        if row + 1 < len(steps) and steps[row + 1, 0] > depth:
+        if row + 1 < len(walk) and walk[row + 1, 0] > depth:
             sources[depth] = sources[depth - 1] if joins else depth - 1
             _descend(index, levels, depth, item, joins == 1, levels[sources[depth]][2], True)
     return out

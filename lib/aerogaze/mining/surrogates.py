@@ -6,18 +6,20 @@ import pandas as pd
 from aerogaze.compiled import kernel
 
 
-def markov_surrogates(steps: pd.DataFrame, n_copies: int, rng: np.random.Generator) -> np.ndarray:
-    """Items [copy, row of `steps`], each `recording` drawn from the orders with its transitions.
+def markov_surrogates(
+    sequences: pd.DataFrame, n_copies: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Items [copy, row], with each `recording` drawn from the orders with its transitions.
 
     A recording's sequences are shuffled as one, and keep their lengths. With no such column, the
     whole table is one recording. A plain shuffle would make repeats, which dwells cannot have, and
     a chain with estimated rates is biased in short recordings.
     """
-    codes, items = pd.factorize(steps["item"])
-    sequence = pd.factorize(steps["sequence"])[0]
-    recording = pd.factorize(steps["recording"])[0] if "recording" in steps else 0 * codes
+    codes, items = pd.factorize(sequences["item"])
+    sequence = pd.factorize(sequences["sequence"])[0]
+    recording = pd.factorize(sequences["recording"])[0] if "recording" in sequences else 0 * codes
     order = np.lexsort((sequence, recording))
-    copies = np.empty((n_copies, len(steps)), int)
+    copies = np.empty((n_copies, len(sequences)), int)
     for rows in np.split(order, np.flatnonzero(np.diff(recording[order])) + 1):
         # Where a sequence begins with the item that the last one ended on, that is one visit.
         visit = np.r_[True, (np.diff(codes[rows]) != 0) | (np.diff(sequence[rows]) == 0)]
@@ -38,7 +40,8 @@ def _shuffled(
     last exits form a tree that leads to the final item. Wilson's algorithm draws that tree.
     """
     n = len(bounds) - 1
-    copies, last = np.empty((n_copies, len(walk)), np.int64), np.empty(n, np.int64)
+    copies = np.empty((n_copies, len(walk)), np.int64)
+    last = np.empty(n, np.int64)
     joined = np.empty(n, np.bool_)
     for copy in copies:
         for item in range(n):
@@ -57,7 +60,8 @@ def _shuffled(
                 if end == bounds[item + 1] - 1 and item != walk[-1]:
                     chosen = last[item]
                 exits[end], exits[chosen] = exits[chosen], exits[end]
-        used, item = bounds.copy(), walk[0]
+        used = bounds.copy()
+        item = walk[0]
         for t in range(len(walk)):
             copy[t] = item
             if t < len(exits):

@@ -112,16 +112,20 @@ def assemble(
         raise InputError("It holds no gaze samples. Export the raw samples, not only the events.")
     log.count(rows.index[~timed], "no time")
     time_unit = time_unit or judge_time_unit(rows["time"], log.notes)
-    per_second, excluded = PER_SECOND[time_unit], is_excluded(rows)
-    recordings, marked = [], Marks(marks)
+    per_second = PER_SECOND[time_unit]
+    excluded = is_excluded(rows)
+    recordings = []
+    marked = Marks(marks)
     columns = {name: samples[name].to_numpy(copy=True) for name in samples}
     for label, own in split_recordings(rows, np.flatnonzero(timed)):
         parts, strays, tangled = _on_one_clock(clock[own] / per_second)
         log.count(rows.index[own[strays]], "on another clock than its neighbours")
         for number, part in enumerate(parts, start=1):
             at = own[part]
-            start, logged = clock[at].min(), marked.of(label)
-            names, notes = list(label.values()), []
+            start = clock[at].min()
+            logged = marked.of(label)
+            names = list(label.values())
+            notes = []
             if len(parts) > 1:
                 logged = _near(logged, start - per_second, clock[at].max() + per_second, rows, at)
                 names.append(str(number))
@@ -174,7 +178,9 @@ def _combine(
     eyes: Mapping[str, pd.DataFrame], combined: pd.DataFrame | None
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
     """The samples, and the eyes apart if two of them have something of their own."""
-    samples, gaze, own_gaze = mean_of(eyes), ["x", "y"], True
+    samples = mean_of(eyes)
+    gaze = ["x", "y"]
+    own_gaze = True
     if combined is not None:
         # Glasses correct their combined gaze for parallax, so an eye's own is no part of it.
         astray = subsample((samples[gaze] - combined[gaze]).dropna()).abs().max(axis=1).median()

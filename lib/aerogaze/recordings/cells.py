@@ -51,7 +51,8 @@ def refuse_thousands(
         for role, text in texts.items():
             if mark not in text or decimal.search(text):
                 continue
-            marked, size = cells[role].str.match(grouped).to_numpy(bool), values[role].abs()
+            marked = cells[role].str.match(grouped).to_numpy(bool)
+            size = values[role].abs()
             dwarfed = separator + mark not in (",.", ";,") and (
                 size[~marked].max() > 10 * size[marked].max()
             )
@@ -66,7 +67,8 @@ def says(answer: bool, cells: pd.Series, highest_yes: float = 1) -> pd.Series:
     """Which cells give this answer, as 1 or 0 or as a word for yes or no. A blank gives neither."""
     meaning: dict[str, bool | None] = {}
     for cell in cells.unique():
-        number, word = pd.to_numeric(cell.replace(",", "."), errors="coerce"), key(cell)
+        number = pd.to_numeric(cell.replace(",", "."), errors="coerce")
+        word = key(cell)
         if 0 <= number <= highest_yes:
             meaning[cell] = number > 0
         elif re.fullmatch(f"{YES}|{NO}", word):

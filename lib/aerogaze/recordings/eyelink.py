@@ -42,7 +42,8 @@ class _Block:
 
 def read_eyelink(text: Text) -> list[Recording]:
     """Milliseconds and screen pixels; a lost eye is a full stop. One recording per START."""
-    blocks, log = [_Block([])], ReadLog()
+    blocks = [_Block([])]
+    log = ReadLog()
     running, resolution, lines = True, None, 0
     for chunk in text.blocks():
         for piece in BOUNDARY.split("\n" + chunk.replace("\0", "")):
@@ -67,7 +68,8 @@ def read_eyelink(text: Text) -> list[Recording]:
                 log.left_out["after an END line"] += samples.count("\n")
             elif samples:
                 block.eyes = block.eyes or _eyes_of_sample(samples.split("\n", 2)[1].split())
-                width, (whole, _, last) = 1 + 3 * len(block.eyes), samples.rpartition("\n")
+                width = 1 + 3 * len(block.eyes)
+                whole, _, last = samples.rpartition("\n")
                 if chunk.rpartition("\n")[2] == last and len(last.split()) <= width:
                     log.count([lines + chunk.count("\n") + 1], "cut off")
                     samples = whole
@@ -105,7 +107,8 @@ def _without_offsets(recording: Recording) -> Recording:
     messages = []
     for time, text in recording.messages:
         if offset := OFFSET.fullmatch(text):
-            time, text = round(time - int(offset[1]) / 1000, 9), offset[2]
+            time = round(time - int(offset[1]) / 1000, 9)
+            text = offset[2]
         messages.append((time, text))
     as_logged = tuple(text for _, text in recording.messages)
     return replace(recording, messages=tuple(messages), as_logged=as_logged)
@@ -166,7 +169,8 @@ def _resolution(message: str) -> tuple[int, int] | None:
 
 def _recordings(block: _Block, log: ReadLog) -> list[Recording]:
     values = pd.DataFrame(np.concatenate(block.samples))
-    rows, eyes = pd.DataFrame({"time": values[0]}), {}
+    rows = pd.DataFrame({"time": values[0]})
+    eyes = {}
     for n, name in enumerate(block.eyes):
         x, y, pupil = (values[3 * n + column] for column in (1, 2, 3))
         # edf2asc -miss writes any number in place of the full stop.

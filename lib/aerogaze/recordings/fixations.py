@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -46,10 +45,16 @@ LONGEST_USUAL_S = 20  # a longer median is milliseconds
 
 @dataclass(frozen=True, repr=False)
 class Fixations(Labelled):
-    """One recording's `looks`: `onset`, `offset` and `duration` (s), `area`, `x` and `y`.
+    """One recording's fixations, as `read_fixations` returns them.
 
-    An area is "" where the table names none. Gazepoint's also have their `hits`, as it joined them.
-    The other fields are those of a `Recording`.
+    Attributes
+    ----------
+    looks : pandas.DataFrame
+        A row for each fixation, with ``onset``, ``offset`` and ``duration`` (s), ``x`` and ``y`` in
+        the file's unit, and ``area``, which is "" where the table names none. Gazepoint's also have
+        their ``hits``, as it joined them.
+    name, person, messages, notes
+        As in a `Recording`.
     """
 
     looks: pd.DataFrame
@@ -244,7 +249,8 @@ def _assemble(
     table.log.count(rows.index[excluded].repeat(counts[excluded]), EXCLUDED)
     table.log.count(rows.index[~excluded & ~timed], "no time")
     gaze_unit = table.given.get("gaze_unit") or gaze_unit or _gaze_unit(rows, table)
-    found, marked = [], Marks(marks)
+    found = []
+    marked = Marks(marks)
     for label, at in split_recordings(rows, np.flatnonzero(timed)):
         at = at[~excluded[at]]
         if not at.size:
@@ -276,7 +282,8 @@ def _gaze_unit(rows: pd.DataFrame, table: Table) -> str:
 
 def _check_times(onset: np.ndarray, offset: np.ndarray, lines: pd.Index) -> tuple[str, ...]:
     """Refuse times that cannot be those of one recording's fixations. Returns any note."""
-    duration, intervals = offset - onset, np.diff(onset)
+    duration = offset - onset
+    intervals = np.diff(onset)
     if len(onset) > 2 and not (intervals.any() and np.median(duration)):
         raise InputError(
             f"Time hardly advances from line {lines[0]} on, as if a spreadsheet had rounded it. "

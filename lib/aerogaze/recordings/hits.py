@@ -97,7 +97,8 @@ def _movement_types(table: Table, hits: list[str]) -> dict[str, str]:
 
     With glasses, hits on an image follow the fixations that were mapped onto it.
     """
-    types, unmapped = {}, set(hits)
+    types = {}
+    unmapped = set(hits)
     for name in table.find("mappedeyemovementtype(?!index).*"):
         image = key(name).removeprefix("mappedeyemovementtype")
         if on_image := {hit for hit in hits if key(hit).startswith(f"aoihit{image}")}:

@@ -116,8 +116,10 @@ def beside(
     table: Table, name: str, numbers: Mapping[str, str], text: Mapping[str, str] = {}
 ) -> pd.DataFrame:
     """Columns of another file of the same export, with `recording`; no rows if it has none."""
-    path, wanted = companions(table.text.path)[BESIDE.index(name)], {**numbers, **text}
-    first, notes = next(iter(wanted.values())), table.log.notes
+    path = companions(table.text.path)[BESIDE.index(name)]
+    wanted = {**numbers, **text}
+    first = next(iter(wanted.values()))
+    notes = table.log.notes
     if path.exists():
         try:
             with naming(name):

@@ -41,6 +41,17 @@ class Screen:
 
     Pixels run right and down from the top left; degrees run right and down from the centre.
 
+    Parameters
+    ----------
+    width_px, height_px
+        The resolution.
+    width_mm, height_mm
+        The size of the picture.
+    distance_mm
+        From the eye to the screen.
+
+    Examples
+    --------
     >>> x, y = Screen(1000, 1000, 500, 500, distance_mm=250).to_degrees(1000, 500)
     >>> round(float(x)), round(float(y))
     (45, 0)
@@ -58,14 +69,36 @@ class Screen:
                 raise InputError(f"The screen's {name} must be above zero, not {value}.")
 
     def to_degrees(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Visual angles of positions in pixels."""
+        """Convert positions to visual angles.
+
+        Parameters
+        ----------
+        x, y
+            Pixels from the top left.
+
+        Returns
+        -------
+        x, y : numpy.ndarray
+            Degrees right of and below the centre.
+        """
         across = (np.asarray(x) / self.width_px - 0.5) * (self.width_mm / self.distance_mm)
         down = (np.asarray(y) / self.height_px - 0.5) * (self.height_mm / self.distance_mm)
         # The same numbers as np.degrees, which is several times slower.
         return np.arctan(across) * (180 / np.pi), np.arctan(down) * (180 / np.pi)
 
     def to_pixels(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Pixel positions of visual angles."""
+        """Convert visual angles to positions.
+
+        Parameters
+        ----------
+        x, y
+            Degrees right of and below the centre.
+
+        Returns
+        -------
+        x, y : numpy.ndarray
+            Pixels from the top left.
+        """
         across = np.tan(np.radians(x)) * (self.distance_mm / self.width_mm)
         down = np.tan(np.radians(y)) * (self.distance_mm / self.height_mm)
         return (across + 0.5) * self.width_px, (down + 0.5) * self.height_px
@@ -85,12 +118,26 @@ class SceneCamera(Screen):
     def from_field_of_view(
         cls, width_px: float, height_px: float, width_deg: float, height_deg: float
     ) -> "SceneCamera":
-        """The camera whose image spans these angles."""
+        """Describe a scene camera by the angles that its image spans.
+
+        Parameters
+        ----------
+        width_px, height_px
+            The resolution of the scene video.
+        width_deg, height_deg
+            The field of view.
+
+        Returns
+        -------
+        SceneCamera
+            It serves wherever a `Screen` does.
+        """
         # At this distance one millimetre of arc is one degree.
         return cls(width_px, height_px, width_deg, height_deg, distance_mm=180 / np.pi)
 
     def to_degrees(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        across, down = np.asarray(x) / self.width_px - 0.5, np.asarray(y) / self.height_px - 0.5
+        across = np.asarray(x) / self.width_px - 0.5
+        down = np.asarray(y) / self.height_px - 0.5
         width, height = np.degrees(np.array([self.width_mm, self.height_mm]) / self.distance_mm)
         return across * width, down * height
 
@@ -127,15 +174,38 @@ class _Snapshot(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Recording(Labelled):
-    """One unbroken recording of one person.
+    """One unbroken recording of one person, as `read` and the simulators return it.
 
-    `samples` has `time` (s from the first sample), and `x`, `y` and `pupil` in the tracker's own
-    units and origin. A lost sample is NaN. `messages` are (time, text) pairs that the tracker
-    logged, and `notes` tell the user what the reader assumed or found wrong.
+    Parameters
+    ----------
+    samples
+        A row for each sample, with ``time`` (s from the first), and ``x``, ``y`` and ``pupil`` in
+        the tracker's own units. A lost sample is NaN.
+    screen
+        The geometry, which degrees need.
+    name, person
+        Whose it is.
+    gaze_unit, origin
+        "px", "norm" (a fraction of the screen) or "deg"; and "top-left", "bottom-left", "centre-up"
+        or "centre-down".
+    pupil_unit
+        "mm" or "arbitrary".
+    each_eye
+        For two eyes, each one's samples on the same clock. An eye may have only some of the rows,
+        and its ``x`` and ``y`` are all NaN if the file has only its pupil.
+    blinks
+        The (onset, offset) of each blink that the vendor marked, or None if the file has no such
+        marks. This and `each_eye` follow your changes to `samples`.
+    messages
+        The (time, text) of each marker that the tracker logged.
+    notes
+        What the reader assumed or found wrong.
 
-    `each_eye` has the same columns for each of two eyes, on the same clock. An eye may have only
-    some of the rows, and its `x` and `y` are all NaN if the file has only its pupil. `blinks` are
-    the (onset, offset) that the vendor marked, or None if the file has no such marks.
+    Examples
+    --------
+    >>> samples = pd.DataFrame({"time": [0, 0.01], "x": [960, 970], "y": [540, 540]})
+    >>> Recording(samples, Screen(1920, 1080, 531, 299, 650), name="trial 1")
+    <Recording 'trial 1': 2 samples in px>
     """
 
     samples: pd.DataFrame
@@ -184,9 +254,21 @@ class Recording(Labelled):
         fields["_snapshot"] = now if now.each_eye or now.blinks is not None else None
 
     def degrees(self, samples: pd.DataFrame | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Gaze in degrees right of and below the screen centre; of one eye if given its table."""
+        """Convert gaze to visual angles, whatever its unit and origin.
+
+        Parameters
+        ----------
+        samples
+            One of `each_eye`. By default, the recording's own samples.
+
+        Returns
+        -------
+        x, y : numpy.ndarray
+            Degrees right of and below the centre of the screen.
+        """
         samples = self.samples if samples is None else samples
-        x, y = samples["x"].to_numpy(float), samples["y"].to_numpy(float)
+        x = samples["x"].to_numpy(float)
+        y = samples["y"].to_numpy(float)
         if self.origin in ("bottom-left", "centre-up"):
             y = -y
         if self.gaze_unit == "deg":

@@ -78,7 +78,8 @@ def read_begaze(table: Table) -> list[Recording]:
         is_sample = rows["category"].str.lower() == "eye"
     else:
         is_sample = ~kinds[list(judged)].isin(["user event", "separator"]).any(axis=1)
-    rows, kinds = table.log.leave_out(rows, ~is_sample, NOT_A_SAMPLE), kinds[is_sample]
+    rows = table.log.leave_out(rows, ~is_sample, NOT_A_SAMPLE)
+    kinds = kinds[is_sample]
     eyes = {side: _eye(rows, ending, kinds[side] == "blink") for side, ending in ENDINGS.items()}
     if table.has(f"category({'|'.join(judged)})"):
         # In mapped gaze only an event's first row has its category, and the rest have "-".

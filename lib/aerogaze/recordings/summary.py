@@ -38,9 +38,12 @@ def summarise(recordings: Sequence[Recording]) -> dict[str, Any]:
 
 def problems(recording: Recording) -> list[str]:
     """Sentences for the user: the reader's notes, and what the samples themselves show."""
-    found, samples, screen = list(recording.notes), recording.samples, recording.screen
+    found = list(recording.notes)
+    samples = recording.samples
+    screen = recording.screen
     time, x, pupil = (samples[name].to_numpy(float) for name in ("time", "x", "pupil"))
-    intervals, valid = np.diff(time), np.flatnonzero(~np.isnan(x))
+    intervals = np.diff(time)
+    valid = np.flatnonzero(~np.isnan(x))
     lost = 1 - len(valid) / len(samples)
     if lost > 0.2:
         found.append(f"{lost:.0%} of the samples are lost." if len(valid) else "All gaze is lost.")

@@ -261,7 +261,8 @@ class _Body:
         if not self._quoted or b'"' not in data:
             return lines
         # After the block, a row of one empty cell shows whether every quotation mark was closed.
-        ends, width = [0], len(self.table.names)
+        ends = [0]
+        width = len(self.table.names)
         reader = self._cells([f"{line}\n" for line in data.decode().split("\n")])
         for row in reader:
             first, last = ends[-1], reader.line_num  # type: ignore[attr-defined]
@@ -298,7 +299,8 @@ class _Body:
 
     def _read_csv(self, data: bytes, lines: pd.Index, **options: Any) -> pd.DataFrame:
         """The chosen columns, under their roles."""
-        separator, width = self.table.separator, len(self.table.names)
+        separator = self.table.separator
+        width = len(self.table.names)
         # A header one cell too wide lets rows be short, and catches what spills past the last name.
         header = separator.join(map(str, range(width + 1))).encode() + b"\n"
         used = sorted({*self.places.values(), width})
@@ -326,7 +328,8 @@ class _Body:
         return chosen.set_axis(list(self.places), axis=1)
 
     def _without_blanks(self, rows: pd.DataFrame, suspects: Any, data: bytes) -> pd.DataFrame:
-        typed, padding = data.decode().split("\n"), f' \t\xa0"{self.table.separator}'
+        typed = data.decode().split("\n")
+        padding = f' \t\xa0"{self.table.separator}'
         first = rows.index[-1] - len(typed) + 2
         lines = rows.index[suspects].tolist()
         # The last line of a quoted cell may look blank, but the line above it starts no row.
@@ -334,9 +337,11 @@ class _Body:
         return rows.drop([n for n in blank if n == first or n - 1 in rows.index])
 
     def _from_text(self, rows: pd.DataFrame) -> pd.DataFrame:
-        values, table = rows.copy(), self.table
+        values = rows.copy()
+        table = self.table
         for role in self.numbers:
-            column, first = rows[role], rows[role].head(100)
+            column = rows[role]
+            first = rows[role].head(100)
             if role not in table.units:
                 values[role] = cells.numbers(column)
             elif not self.typed and first.str.contains(times.DATE).any():
@@ -345,7 +350,8 @@ class _Body:
                 seconds = (moments - self.first_date).dt.total_seconds()
                 values[role] = seconds * table.per_second(role)
             else:
-                header, per_second = table.chosen[role], table.per_second(role)
+                header = table.chosen[role]
+                per_second = table.per_second(role)
                 values[role] = times.times(column, header, per_second, table.log.notes)
                 self.has_clock |= ":" in "".join(first)
         # Nobody types fractions of a millisecond.

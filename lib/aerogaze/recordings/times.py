@@ -18,7 +18,8 @@ HOURS_FIRST = re.compile(r"h:mm?(?![:m])", re.IGNORECASE)
 
 def times(cells: pd.Series, header: str, per_second: float, notes: list[str]) -> pd.Series:
     """Numbers and clock times, in the column's unit. The `header` may say what 01:30 means."""
-    everything, seconds = "".join(cells.tolist()), pd.Series(dtype=float)
+    everything = "".join(cells.tolist())
+    seconds = pd.Series(dtype=float)
     if "E+1" in everything:
         advice = "A spreadsheet has rounded it, so time hardly advances. Use the original."
         refuse(cells, cells.str.fullmatch(r"\d([.,]\d{1,5})?E\+1\d"), advice)

@@ -98,7 +98,8 @@ def read_pro_lab(table: Table) -> list[Recording]:
             rows = rows.assign(blink=lost & seconds.between(0.045, 0.5))
         x, y = images[0]
         table.log.notes.append(f"Gaze is taken from {x!r}, in the pixels of that image.")
-        gaze, sizes = eye(rows[x], rows[y]), []
+        gaze = eye(rows[x], rows[y])
+        sizes = []
     elif not on_screen:
         table.log.notes.append("Gaze is in the pixels of the scene video or the stimulus (MCS).")
     eyes = {side: eye_of(rows, side) for side in SIDES}

@@ -18,10 +18,21 @@ def plot_estimates(
     chance: float | None = None,
     upright: bool = False,
 ) -> None:
-    """Rows of `value`, `low` and `high` as dots with intervals, and a dashed line at `chance`.
+    """Draw estimates as dots with intervals.
 
-    Each value of `by` has a row of the plot, or a column if `upright`, and within it each value of
-    `hue` has a dot. Either is a column or a level of the index.
+    Parameters
+    ----------
+    ax
+        Where to draw.
+    rows
+        With ``value``, ``low`` and ``high``.
+    by, hue
+        Columns, or levels of the index. Each value of `by` has a row of the plot, and within it
+        each value of `hue` has a dot.
+    chance
+        Where to draw a dashed line.
+    upright
+        Give each value of `by` a column of the plot instead.
     """
     rows = rows.reset_index()
     places = pd.Index(rows[by].unique())

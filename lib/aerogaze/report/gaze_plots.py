@@ -1,5 +1,6 @@
 """Gaze drawn on the screen, and over time."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,12 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
+from matplotlib.patches import Polygon
 from PIL import Image, ImageOps
 from scipy.ndimage import gaussian_filter
 
-from aerogaze.report.theme import COLOURS, LABELS
+from aerogaze.report.theme import COLOURS, GREY, LABELS
 
-# `screen` is a recordings.Screen, which this package may not import.
+# `screen` is a recordings.Screen and `areas` are gaze.Area, which this package may not import.
 
 
 def frame_screen(ax: Axes, screen: Any) -> None:
@@ -23,13 +25,26 @@ def frame_screen(ax: Axes, screen: Any) -> None:
 
 
 def plot_scanpath(ax: Axes, fixations: pd.DataFrame, screen: Any, numbered: bool = False) -> None:
-    """Fixations (degrees) as joined discs, whose areas show their durations."""
+    """Draw fixations as joined discs, whose areas show their durations.
+
+    Parameters
+    ----------
+    ax
+        Becomes the screen.
+    fixations
+        With ``x`` and ``y`` in degrees and ``duration`` in seconds.
+    screen
+        A `Screen`.
+    numbered
+        Write each fixation's place in the order.
+    """
     x, y = screen.to_pixels(fixations["x"], fixations["y"])
     colour = COLOURS["fixation"]
     ax.plot(x, y, color=COLOURS["saccade"], lw=1, zorder=3)
     ax.scatter(x, y, 350 * fixations["duration"], color=colour, alpha=0.55, lw=0, zorder=4)
-    for order, point in enumerate(zip(x, y, strict=True) if numbered else [], start=1):
-        ax.annotate(str(order), point, (7, 7), textcoords="offset points", size=8, zorder=5)
+    if numbered:
+        for order, point in enumerate(zip(x, y, strict=True), start=1):
+            ax.annotate(str(order), point, (7, 7), textcoords="offset points", size=8, zorder=5)
     frame_screen(ax, screen)
 
 
@@ -44,7 +59,18 @@ def draw_picture(ax: Axes, path: Path, screen: Any) -> None:
 
 
 def plot_heat(ax: Axes, fixations: pd.DataFrame, screen: Any) -> AxesImage:
-    """Where fixation time was spent, relative to the busiest spot."""
+    """Draw a heat map of fixation time, relative to the busiest spot.
+
+    Parameters
+    ----------
+    ax, fixations, screen
+        As in `plot_scanpath`.
+
+    Returns
+    -------
+    matplotlib.image.AxesImage
+        For a colour bar.
+    """
     x, y = screen.to_pixels(fixations["x"], fixations["y"])
     bins = (max(1, round(160 * screen.height_px / screen.width_px)), 160)
     limits = [(0, screen.height_px), (0, screen.width_px)]
@@ -57,7 +83,17 @@ def plot_heat(ax: Axes, fixations: pd.DataFrame, screen: Any) -> AxesImage:
 
 
 def shade_events(ax: Axes, events: pd.DataFrame, band: tuple[float, float] = (0, 1)) -> None:
-    """Shade each event's time span, over `band` of the axes' height."""
+    """Shade the time span of each event.
+
+    Parameters
+    ----------
+    ax
+        With time along x.
+    events
+        With ``kind``, ``onset`` and ``duration``.
+    band
+        The bottom and top of the shading, as shares of the axes' height.
+    """
     for kind, group in events.groupby("kind", sort=False):
         ax.broken_barh(
             group[["onset", "duration"]].to_numpy().tolist(),
@@ -68,3 +104,16 @@ def shade_events(ax: Axes, events: pd.DataFrame, band: tuple[float, float] = (0,
             alpha=0.35,
             lw=0,
         )
+
+
+def draw_panel(
+    ax: Axes, areas: Sequence[Any], screen: Any, labels: Mapping[str, str] | None = None
+) -> None:
+    """Outline each area and write its name, or its entry in `labels`."""
+    for area in areas:
+        colour = COLOURS.get(area.name, GREY)
+        ax.add_patch(Polygon(area.corners, fc=(colour, 0.18), ec=colour))
+        text = (labels or {}).get(area.name, area.name)
+        corner = np.min(area.corners, axis=0)
+        ax.annotate(text, tuple(corner), (2, -2), textcoords="offset points", va="top", size=7)
+    frame_screen(ax, screen)

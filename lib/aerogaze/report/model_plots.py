@@ -1,4 +1,4 @@
-"""Figures that compare classifiers."""
+"""Figures and tables that compare models, or patterns with their surrogates."""
 
 from collections.abc import Mapping
 
@@ -33,7 +33,7 @@ def plot_null_models(scores: pd.DataFrame, published: Mapping[str, float]) -> Fi
     return figure
 
 
-def leads_by_seed(results: pd.DataFrame) -> pd.DataFrame:
+def differences_by_seed(results: pd.DataFrame) -> pd.DataFrame:
     """The paired differences in accuracy of a `seed_table`, as text in points."""
     leads = results[(results["metric"] == "accuracy") & (results["against"] != "")]
     pair = leads["model"].map(label_of) + " over " + leads["against"].map(label_of)
@@ -50,3 +50,16 @@ def gaze_gain_table(results: pd.DataFrame) -> pd.DataFrame:
     names = "What gaze adds to " + gains["against"].map(label_of).str.lower()
     gains = gains.set_index([names, "metric"])
     return pd.concat([interval_table(scores, "metric"), interval_table(gains, "metric", "+.3f")])
+
+
+def plot_lifts(lifts: pd.DataFrame) -> Figure:
+    """A `lift_table` against length, with a panel for alternations and one for scans."""
+    figure, axes = plt.subplots(1, 2, figsize=(8.5, 3.2), sharey=True)
+    overall = lifts[lifts["seed"] == "all"].dropna(subset="value")
+    for ax, metric in zip(axes, ("lift_two_areas", "lift_three_areas"), strict=True):
+        rows = overall[overall["metric"] == metric]
+        plot_estimates(ax, rows, "length", hue="source", chance=1, upright=True)
+        ax.set(title=label_of(metric), xlabel="Pattern length (dwells)")
+    axes[0].set_ylabel("Lift (seen / expected)")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return figure

@@ -25,10 +25,10 @@ def plot_bands(ax: Axes, dwells: pd.DataFrame, rows: Mapping[str, str]) -> None:
     colours = {name: COLOURS.get(name, f"C{order}") for order, name in enumerate(names)}
     ends = dwells["onset"].shift(-1).fillna(dwells["offset"])
     for height, column in enumerate(rows):
-        for _, spell in dwells.groupby((dwells[column] != dwells[column].shift()).cumsum()):
-            name, start = spell[column].iloc[0], spell["onset"].iloc[0]
+        for _, segment in dwells.groupby((dwells[column] != dwells[column].shift()).cumsum()):
+            name, start = segment[column].iloc[0], segment["onset"].iloc[0]
             if name in colours:
-                ax.barh(height, ends[spell.index[-1]] - start, left=start, fc=colours[name], lw=0)
+                ax.barh(height, ends[segment.index[-1]] - start, left=start, fc=colours[name], lw=0)
     ax.set_yticks(range(len(rows)), list(rows.values()))
     ax.set(
         xlabel="Time (s)", xlim=(dwells["onset"].min(), ends.max()), ylim=(len(rows) - 0.5, -0.5)

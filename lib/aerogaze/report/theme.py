@@ -1,6 +1,12 @@
 """One look for every figure: a name keeps its colour throughout the study."""
 
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+
+import matplotlib.pyplot as plt
 import seaborn as sns
+from matplotlib import font_manager
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -128,3 +134,24 @@ def use_theme() -> None:
             "axes.formatter.use_mathtext": False,
         },
     )
+
+
+def find_fonts(names: Iterable[object]) -> str:
+    """Let figures use the installed fonts that these names need. Returns the letters lacking."""
+    families = list(plt.rcParams["font.family"])
+    missing = {letter for name in names for letter in str(name) if letter.isprintable()}
+    usual = font_manager.findfont(font_manager.FontProperties())
+    # Matplotlib's own list of fonts misses any that were installed after its first run.
+    for path in [usual, *sorted(font_manager.findSystemFonts())]:
+        with suppress(OSError, RuntimeError, NotImplementedError):  # a damaged or bitmap font
+            font = font_manager.get_font(path)
+            if covered := {letter for letter in missing if font.get_char_index(ord(letter))}:
+                font_manager.fontManager.addfont(path)
+                families.append(font.family_name)
+                missing -= covered
+        if not missing:
+            break
+    plt.rcParams["font.family"] = list(dict.fromkeys(families))
+    if missing:
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+    return "".join(sorted(missing))

@@ -32,10 +32,22 @@ MEASURES = ["fixation_count", *FOLLOWS.values()]
 def simulated_measures(
     controller: int, minutes: float, effect: float, seed: int, traits: Mapping[str, Trait] = TRAITS
 ) -> pd.DataFrame:
-    """What `load_eye_measures` gives for real people, in spans wholly inside or outside a lapse."""
+    """Measure a simulated controller as `load_eye_measures` does real people.
+
+    Parameters
+    ----------
+    controller, minutes, effect, seed, traits
+        As in `simulate_radar`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each span of 25 s that is wholly inside or outside a lapse.
+    """
     session = simulate_radar(controller, minutes, effect, seed, traits=traits)
     spans = measure(session.recording).windows(SPAN_S, 0)
-    time, lost = session.recording.samples["time"], session.recording.samples["x"].isna()
+    time = session.recording.samples["time"]
+    lost = session.recording.samples["x"].isna()
     begun, over = find_runs(lost.to_numpy())
     gaps = time[begun[(over - begun) * time[1] >= Cleaning().shortest_loss]]
     lapsed = pd.Series(session.lapsed).groupby(lambda second: second // SPAN_S).mean()
@@ -49,10 +61,23 @@ def simulated_measures(
 
 
 def eye_statistics(spans: pd.DataFrame, effect: float | None = None, seed: int = 0) -> pd.DataFrame:
-    """Each `measure`'s `mean`, its SD `between` people and within one (`wander`), and its shift.
+    """Summarise how eye measures vary between people, within them, and in a lapse.
 
-    The shift (`lapse`) is in SDs within a person. For simulated spans give the `effect`: the shift
-    is then per unit of it, and the rest describe the alert spans, which the effect leaves alone.
+    Parameters
+    ----------
+    spans
+        From `load_eye_measures` or `simulated_measures`.
+    effect
+        For simulated spans, the simulator's. The shift is then per unit of it, and the rest
+        describe the alert spans, which the effect leaves alone.
+    seed
+        Of the participant-level bootstrap.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each ``measure`` and ``statistic``: the "mean", the SD "between" people and within one
+        ("wander"), and the shift in a "lapse", in SDs within a person.
     """
     alert, lapsed = (spans[spans["lapsed"] == s].groupby("person")[MEASURES] for s in (0, 1))
     usual = spans.groupby("person")[MEASURES] if effect is None else alert
@@ -64,7 +89,8 @@ def eye_statistics(spans: pd.DataFrame, effect: float | None = None, seed: int =
         with np.errstate(invalid="ignore"):
             return drawn @ values.fillna(0).to_numpy() / (drawn @ values.notna().to_numpy())
 
-    mean, within = average(usual.mean()), np.sqrt(average(usual.var()))
+    mean = average(usual.mean())
+    within = np.sqrt(average(usual.var()))
     between = np.sqrt(np.maximum(average(usual.mean() ** 2) - mean**2, 0))
     shift = average(lapsed.mean() - alert.mean()) / within / (effect or 1)
     statistics = {

@@ -30,7 +30,7 @@ SHOWN = 10  # recordings described one by one
 MARKERS_SHOWN = 20
 
 
-def _doubts(recording: Recording) -> list[str]:
+def _quality_warnings(recording: Recording) -> list[str]:
     """Why its events could not be trusted. A usual desktop screen stands in for an unknown one."""
     assumed = recording.screen is None and recording.gaze_unit != "deg"
     if assumed:
@@ -41,9 +41,8 @@ def _doubts(recording: Recording) -> list[str]:
     except ValueError as error:
         return [f"Its events cannot be found. {error}"]
     found = gaze.doubts(recording, measured.samples, measured.events)
-    return [
-        doubt + " (This takes it to be a 24-inch screen at 65 cm.)" * assumed for doubt in found
-    ]
+    caveat = " (This takes it to be a 24-inch screen at 65 cm.)" if assumed else ""
+    return [warning + caveat for warning in found]
 
 
 def _markers(recording: Recording | Fixations) -> list[str]:
@@ -55,9 +54,12 @@ def _markers(recording: Recording | Fixations) -> list[str]:
     texts = sorted(times, key=lambda text: times[text][0] < -0.5)
     lines = [f"  time 0 is {recording.clock_start:.3f} s on the file's clock"]
     for text in texts[:MARKERS_SHOWN]:
-        again = f", and {len(times[text]) - 1} more times" * (len(times[text]) > 1)
-        lines.append(f"  marker {text[:70]!r} at {times[text][0]:.3f} s{again}")
-    return lines + ["  ... --json lists every marker"] * (len(texts) > MARKERS_SHOWN)
+        first, *later = times[text]
+        again = f", and {len(later)} more times" if later else ""
+        lines.append(f"  marker {text[:70]!r} at {first:.3f} s{again}")
+    if len(texts) > MARKERS_SHOWN:
+        lines.append("  ... --json lists every marker")
+    return lines
 
 
 def _every_marker(recordings: Sequence[Recording | Fixations]) -> list[dict]:
@@ -69,13 +71,13 @@ def _every_marker(recordings: Sequence[Recording | Fixations]) -> list[dict]:
 
 
 def _inspect_fixations(path: Path, tables: list[Fixations], as_json: bool) -> str:
-    looks = pd.concat([one.looks for one in tables])
+    fixations = pd.concat([one.looks for one in tables])
     found = {
         "format": tables[0].format,
         "recordings": len(tables),
-        "fixations": len(looks),
-        "median_s": round(looks["duration"].median(), 6),
-        "areas": sorted(set(looks["area"]) - {""}),
+        "fixations": len(fixations),
+        "median_s": round(fixations["duration"].median(), 6),
+        "areas": sorted(set(fixations["area"]) - {""}),
     }
     if as_json:
         return json.dumps({"file": str(path), **found, "markers": _every_marker(tables)})
@@ -97,7 +99,9 @@ def inspect(path: Path, columns: Sequence[str], as_json: bool) -> str:
         return _inspect_fixations(path, read_fixations(path, roles), as_json)
     found = summarise(recordings)
     if as_json:
-        doubts = [doubt for recording in recordings[:SHOWN] for doubt in _doubts(recording)]
+        doubts = [
+            doubt for recording in recordings[:SHOWN] for doubt in _quality_warnings(recording)
+        ]
         more = {"doubts": doubts, "markers": _every_marker(recordings)}
         return json.dumps({"file": str(path), **found, **more})
 
@@ -125,7 +129,7 @@ def inspect(path: Path, columns: Sequence[str], as_json: bool) -> str:
         stated = ", ".join(f"{name} {value!r}" for name, value in facts.items() if value)
         lines += ["", f"{recording.name!r}: {stated}", *_markers(recording)]
         lines += [f"  - {problem}" for problem in problems(recording)]
-        lines += [f"  - Do not trust it: {doubt}" for doubt in _doubts(recording)]
+        lines += [f"  - Do not trust it: {doubt}" for doubt in _quality_warnings(recording)]
     if len(recordings) > SHOWN:
         lines += ["", f"... and {len(recordings) - SHOWN} more recordings."]
     return "\n".join(lines)

@@ -22,7 +22,13 @@ def read_results(path: Path) -> pd.DataFrame:
 
 
 class Results:
-    """Every numbered notebook's results in one folder."""
+    """Every numbered notebook's saved results.
+
+    Parameters
+    ----------
+    folder
+        Such as ``reports/results``.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.tables = {path.stem: read_results(path) for path in sorted(folder.glob("0*.csv"))}

@@ -11,7 +11,13 @@ BUNDLED = PACKAGE / "bundled"  # only in a wheel
 
 
 def study_files() -> Path:
-    """The folder that holds the notebooks and the Makefile: the wheel's, or the checkout's."""
+    """Find the notebooks and the example studies that came with the library.
+
+    Returns
+    -------
+    pathlib.Path
+        The folder that holds them: in the wheel, or the checkout.
+    """
     return BUNDLED if BUNDLED.is_dir() else PACKAGE.parents[1]
 
 

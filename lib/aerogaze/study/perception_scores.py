@@ -57,9 +57,22 @@ def person_scores(held_out: pd.DataFrame, truth: str = "label") -> pd.DataFrame:
 
 
 def paired_summary(scores: pd.DataFrame, seed: int, baseline: str = "hmm") -> pd.DataFrame:
-    """Result rows from a table indexed by `model`, `person` and any more, with a column a metric.
+    """Average scores over people, with each model's paired difference from a baseline.
 
-    Rows with the baseline in `against` are paired differences; those with "" there are means.
+    Parameters
+    ----------
+    scores
+        Such as from `person_scores`: indexed by ``model``, ``person`` and any more, with a column
+        for each metric.
+    seed
+        Of the participant-level bootstrap.
+    baseline
+        One of the models.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A table of results for `pick`. Rows with the baseline in ``against`` are paired differences.
     """
     rows, columns = _long(scores)
     pairs = [(model, baseline) for model in rows["model"].unique()]
@@ -69,7 +82,20 @@ def paired_summary(scores: pd.DataFrame, seed: int, baseline: str = "hmm") -> pd
 def summary_over_seeds(
     scores: pd.DataFrame, seed: int, pairs: Pairs = (("hsmm", "hmm"),), same_people: bool = False
 ) -> pd.DataFrame:
-    """`paired_summary` of a table that is also indexed by `seed`. See `table_over_seeds`."""
+    """Make a `paired_summary` of an experiment that was repeated with several seeds.
+
+    Parameters
+    ----------
+    scores, seed
+        As in `paired_summary`. The scores are also indexed by ``seed``.
+    pairs, same_people
+        As in `evaluation.table_over_seeds`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As from `evaluation.table_over_seeds`.
+    """
     rows, columns = _long(scores)
     columns.remove("seed")
     means = partial(_means, columns=columns, seed=seed)
@@ -91,18 +117,19 @@ def _means(rows: pd.DataFrame, columns: list[str], seed: int) -> dict[tuple, Per
 
 
 def replay_warnings(dwells: pd.DataFrame, warned: np.ndarray) -> dict[str, float]:
-    """How warnings, one truth value a dwell, meet one recording's true spells of low (`events`).
+    """How warnings, one truth value a dwell, meet one recording's true low periods (`events`).
 
-    A spell is `caught` if a warning is on at any of its dwells, and `delay_s` adds up the time from
-    its start to the first such. A false alarm comes on outside any spell. A short glance away does
-    not end a dwell, so a dwell's warning sounds when the next one ends.
+    A period is `caught` if a warning is on at any of its dwells, and `delay_s` adds up the time
+    from its start to the first such. A false alarm comes on outside any period. A short glance
+    away does not end a dwell, so a dwell's warning sounds when the next one ends.
     """
-    low, onsets = (dwells["true_state"] == "low").to_numpy(), dwells["onset"].to_numpy()
+    low = (dwells["true_state"] == "low").to_numpy()
+    onsets = dwells["onset"].to_numpy()
     times = dwells["offset"].shift(-1).fillna(dwells["offset"]).to_numpy()
-    spells = np.transpose(find_runs(low))
-    delays = [times[a + warned[a:b].argmax()] - onsets[a] for a, b in spells if warned[a:b].any()]
+    periods = np.transpose(find_runs(low))
+    delays = [times[a + warned[a:b].argmax()] - onsets[a] for a, b in periods if warned[a:b].any()]
     return {
-        "events": len(spells),
+        "events": len(periods),
         "caught": len(delays),
         "delay_s": sum(delays),
         "false_alarms": ((np.diff(np.r_[0, warned]) > 0) & ~low).sum(),
@@ -111,9 +138,19 @@ def replay_warnings(dwells: pd.DataFrame, warned: np.ndarray) -> dict[str, float
 
 
 def warning_counts(held_out: pd.DataFrame) -> pd.DataFrame:
-    """`replay_warnings` by `model`, `person` (one recording each) and `threshold` on `p_low`.
+    """Replay warnings of low perception at many thresholds.
 
-    The model "shifted" is chance: the HSMM's own warnings, moved by half the recording.
+    Parameters
+    ----------
+    held_out
+        The dwells of `perception.cross_validate`, with one recording a person and a ``true_state``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each ``model``, ``person`` and ``threshold``: the low periods (``events``), those
+        ``caught``, their total ``delay_s``, the ``false_alarms`` and the ``hours``. The model
+        "shifted" is chance: the HSMM's own warnings, moved by half the recording.
     """
     counts = {}
     for (model, person), own in held_out.groupby(["model", "person"], sort=False):
@@ -127,9 +164,21 @@ def warning_counts(held_out: pd.DataFrame) -> pd.DataFrame:
 
 
 def warning_scores(counts: pd.DataFrame, false_per_hour: float, seed: int) -> pd.DataFrame:
-    """Result rows at one rate of false alarms: the share `caught`, and their mean `delay_s`.
+    """Score warnings at one rate of false alarms.
 
-    If the counts have a `seed`, each is a fresh cohort, and the rows are `table_over_seeds`'.
+    Parameters
+    ----------
+    counts
+        From `warning_counts`. If they have a ``seed``, each is a fresh cohort.
+    false_per_hour
+        The rate.
+    seed
+        Of the participant-level bootstrap.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A table of results, with the share "caught" and their mean "delay_s".
     """
 
     def statistics(rows: pd.DataFrame) -> dict[tuple, Resampled]:

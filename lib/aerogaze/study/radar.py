@@ -23,10 +23,26 @@ def radar_windows(
     extra: Mapping[str, Feature] | None = None,
     scenario: str = "steady",
 ) -> pd.DataFrame:
-    """Every controller's windows: the features, a `label`, and the share truly `lapsed`.
+    """Simulate every controller of a run, and compute their labelled windows.
 
-    `label` says whether forgetting begins in the window, or in the same span `horizon` seconds
-    later. `lapsed` is the hidden state, for scoring alone. `extra` is as in `window_features`.
+    Parameters
+    ----------
+    run
+        Gives the number of controllers, the cache and the workers.
+    effect, scenario
+        As in `simulate_radar`.
+    minutes, seed
+        By default, the run's.
+    length, overlap, extra
+        As in `window_features`.
+    horizon
+        Label each window by the same span this many seconds later.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The windows, with ``person``, ``recording``, a ``label`` that says whether forgetting begins
+        there, and the share truly ``lapsed``, which is for scoring alone.
     """
     seed = run.seed if seed is None else seed
     session = (minutes or run.profile.minutes, float(effect), seed, scenario)
@@ -63,7 +79,20 @@ def _windows(
 def forgetting_onsets(
     run: Run, effect: float = EFFECT, *, seed: int | None = None, lapse_s: float | None = None
 ) -> pd.DataFrame:
-    """The `person`, `recording` and `onset` (s) of every forgetting event. See `simulate_task`."""
+    """List the forgetting events of a run's simulated controllers.
+
+    Parameters
+    ----------
+    run, effect, seed
+        As in `radar_windows`.
+    lapse_s
+        Replaces the mean length of a lapse, in seconds.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each event's ``person``, ``recording`` and ``onset`` (s).
+    """
     seed = run.seed if seed is None else seed
     found = []
     for controller in range(run.profile.controllers):

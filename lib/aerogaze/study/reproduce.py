@@ -2,7 +2,6 @@
 
 import argparse
 import hashlib
-import json
 import re
 import sys
 import threading
@@ -19,25 +18,34 @@ from aerogaze.study.findings import compare_runs, read_results
 from aerogaze.study.run import PROFILES
 from aerogaze.study.run.cache import file_digest
 from aerogaze.study.run.notebooks import describe_failure, execute, side_by_side
-from aerogaze.study.run.publishing import digests, drafting, publish, require_writable
-from aerogaze.study.run.sources import imported_modules, library_digest, own_modules
+from aerogaze.study.run.publishing import (
+    digests,
+    drafting,
+    publish,
+    read_record,
+    require_writable,
+    write_record,
+)
+from aerogaze.study.run.sources import LIBRARY, numerical_versions
 
 FINDINGS = "10_findings"
 ALONE = (FINDINGS, "benchmarks")
 # The first two compile different kernels for the rest. Then the slowest, so that no core waits.
 EARLY = ("09", "07", "04", "06", "05")
+INPUTS = "inputs"  # in a stamp, beside the files that the notebook wrote
 KEPT = "Its report is as it was. The next run keeps the finished folds."
 _PUBLISHING = threading.Lock()  # notebooks share the folder in which changed files are kept
 
 
 def _inputs_digest(notebook: Path, parameters: Mapping, results: Path) -> str:
-    """Changes when anything does that the notebook reads, a user's own modules among it."""
-    texts = [cell.source for cell in nbformat.read(notebook, 4).cells]
-    texts += own_modules(texts, notebook.parent)
+    """Changes when the notebook's cells do, or any code or data that they could read."""
+    files = [file for kind in ("py", "toml", "csv") for file in LIBRARY.rglob(f"*.{kind}")]
+    files += notebook.parent.rglob("*.py")
     if notebook.stem == FINDINGS:
-        texts += map(file_digest, sorted(results.glob("0*.csv")))
-    library = library_digest([__spec__.name, *imported_modules("\n".join(texts))])
-    return _digest(f"{texts}{library}{parameters}")
+        files += results.glob("0*.csv")
+    cells = [cell.source for cell in nbformat.read(notebook, 4).cells]
+    code = [file_digest(file) for file in sorted(files)]
+    return _digest(f"{cells}{code}{numerical_versions()}{parameters}")
 
 
 def _digest(text: str) -> str:
@@ -51,14 +59,12 @@ def refresh(notebook: Path, output: Path, parameters: dict, force: bool = False)
     """
     if notebook.stem == FINDINGS:
         parameters = {**parameters, "RESULTS": str(output / "results")}
-    stamp = project_root() / "build/stamps" / _digest(str(output))[:12] / f"{notebook.stem}.json"
+    stamp = project_root() / "build/stamps" / _digest(str(output))[:12] / f"{notebook.stem}.tsv"
     inputs = _inputs_digest(notebook, parameters, output / "results")
-    try:
-        last_inputs, before = json.loads(stamp.read_bytes())
-    except (OSError, ValueError):
-        last_inputs, before = None, {}
-    intact = all(file_digest(output / name) == digest for name, digest in before.items())
-    if inputs == last_inputs and intact and not force:
+    before = read_record(stamp, output)
+    has_same_inputs = before.pop(INPUTS, None) == inputs
+    is_intact = all(file_digest(output / name) == digest for name, digest in before.items())
+    if has_same_inputs and is_intact and not force:
         return False
     require_writable(stamp.parent)
     with drafting(output, notebook.stem, before) as draft:
@@ -68,7 +74,7 @@ def refresh(notebook: Path, output: Path, parameters: dict, force: bool = False)
             kept = publish(draft, output, before)
         if kept:
             print(f"Files that had changed since the last run are kept in {kept}")
-        stamp.write_text(json.dumps([inputs, written]), "utf-8")
+        write_record(stamp, {INPUTS: inputs, **written})
     return True
 
 

@@ -1,13 +1,13 @@
 """From raw flights to dwells, and from dwells to a rule base of scan patterns.
 
 A stacked table of dwells has `person`, `recording`, `area`, `onset`, `offset` and `duration`, a
-unique index, and each recording's rows together and in time order. If it has a `leg`, each leg
-gets rules of its own.
+unique index, and each recording's rows together and in time order. If it has a `phase`, such as
+the leg of a circuit, each phase gets rules of its own.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -48,7 +48,7 @@ def observe_flight(
     dwells = dwells.assign(
         person=flight.pilot,
         recording=flight.pilot,
-        leg=flight.legs.set_index("onset").asof(dwells["onset"])["leg"].to_numpy(),
+        phase=flight.legs.set_index("onset").asof(dwells["onset"])["leg"].to_numpy(),
         true_area=truth["area"].to_numpy(),
         true_state=truth["state"].to_numpy(),
     )
@@ -56,74 +56,134 @@ def observe_flight(
 
 
 def observe_cohort(run: Run, perception: cockpit.Perception = USUAL_PERCEPTION) -> Cohort:
-    """Every simulated cadet of the run's profile."""
+    """Simulate every cadet of a run, and take their raw samples through to dwells.
+
+    Parameters
+    ----------
+    run
+        Gives the number of cadets and circuits, the seed, the cache and the workers.
+    perception
+        The simulator's settings.
+
+    Returns
+    -------
+    dwells : pandas.DataFrame
+        With ``person``, ``recording`` and ``phase`` (the leg of the circuit). ``true_area`` and
+        ``true_state`` are for scoring alone.
+    reports : pandas.DataFrame
+        The ``recording``, ``time`` (s) and ``task`` of each spoken report.
+    """
     size = run.profile
     jobs = [(pilot, size.circuits, run.seed, perception, run.steps) for pilot in range(size.pilots)]
     flights = run.map(observe_flight, jobs, "Flights")
     return Cohort(*(pd.concat(part, ignore_index=True) for part in zip(*flights, strict=True)))
 
 
-def _leg(table: pd.DataFrame) -> list[str]:
-    """The column of legs, to group by, if there is one."""
-    return ["leg"] if "leg" in table else []
+def _phase(table: pd.DataFrame) -> list[str]:
+    """The column of phases, to group by, if there is one."""
+    return ["phase"] if "phase" in table else []
 
 
 def stretches(
     dwells: pd.DataFrame, seconds: float | None = STRETCH_S, least_filled: float = 1
 ) -> pd.DataFrame:
-    """Cut each unbroken pass of a leg into numbered sequences, whose `item` is the area.
+    """Cut dwells into the scanpaths that the miner takes as sequences.
 
-    What is left at the end of a pass is dropped, so that every sequence has the same chance of
-    holding a pattern. A shorter pass is one sequence if it has the share `least_filled` of the
-    `seconds`. With no `seconds`, every whole pass is one.
+    No scanpath spans two phases, two recordings or a hole in time. What is left at the end is
+    dropped, so that every scanpath has the same chance of holding a pattern.
+
+    Parameters
+    ----------
+    dwells
+        From `find_dwells`, with any ``person``, ``recording`` and ``phase``.
+    seconds
+        The length of a scanpath. With None, every unbroken pass of a phase is one.
+    least_filled
+        A shorter pass is one scanpath if it lasts this share of `seconds`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each dwell that is kept, with its ``sequence`` and its area as the ``item``.
     """
-    legs = dwells[_leg(dwells)]
-    passes = dwells.groupby([unbroken_parts(dwells), (legs != legs.shift()).any(axis=1).cumsum()])
-    steps = dwells[["person", "recording", *legs]].assign(
+    phases = dwells[_phase(dwells)]
+    passes = dwells.groupby(
+        [unbroken_parts(dwells), (phases != phases.shift()).any(axis=1).cumsum()]
+    )
+    scanpaths = dwells[["person", "recording", *phases]].assign(
         sequence=passes.ngroup(), item=dwells["area"]
     )
     if seconds is None:
-        return steps
+        return scanpaths
     began = passes["onset"].transform("first")
     order = (dwells["onset"] - began) // seconds
     needed = (order + 1).mask(order == 0, least_filled) * seconds
     whole = began + needed <= passes["offset"].transform("last")
-    return steps.assign(sequence=steps.groupby(["sequence", order]).ngroup())[whole]
+    return scanpaths.assign(sequence=scanpaths.groupby(["sequence", order]).ngroup())[whole]
 
 
-def mine_legs(
-    steps: pd.DataFrame, min_support: float = 0.05, max_length: int = 8, max_gap: int = 1
+def mine_phases(
+    scanpaths: pd.DataFrame, min_support: float = 0.05, max_length: int = 8, max_gap: int = 1
 ) -> pd.DataFrame:
-    """The rule base of each leg: `leg`, `pattern`, `length`, `support`, `confidence`.
+    """Mine the rule base of each phase.
 
-    `steps` is from `stretches`. A rule needs a share `min_support` of its leg's sequences, and
-    never fewer than three of them.
+    Parameters
+    ----------
+    scanpaths
+        From `stretches`.
+    min_support
+        The share of a phase's scanpaths that must hold a rule, and never fewer than three.
+    max_length, max_gap
+        In dwells.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As from `mining.rules.mine_rules`, with any ``phase``.
     """
     bases = []
-    for leg, part in steps.groupby("leg", sort=False) if _leg(steps) else [(None, steps)]:
+    parts: Any = scanpaths.groupby("phase", sort=False) if _phase(scanpaths) else [(0, scanpaths)]
+    for phase, part in parts:
         needed = max(3, int(np.ceil(round(min_support * part["sequence"].nunique(), 9))))
-        bases.append(mine_rules(part, needed, max_length, max_gap).assign(leg=leg))
-    columns = [*_leg(steps), "pattern", "length", "support", "confidence"]
+        bases.append(mine_rules(part, needed, max_length, max_gap).assign(phase=phase))
+    columns = [*_phase(scanpaths), "pattern", "length", "support", "confidence"]
     return pd.concat(bases, ignore_index=True)[columns] if bases else pd.DataFrame(columns=columns)
 
 
-def top_rules(rules: pd.DataFrame, shortest: int = LONG, per_leg: int = 3) -> pd.DataFrame:
-    """Each leg's best supported rules of at least `shortest` dwells."""
+def top_rules(rules: pd.DataFrame, shortest: int = LONG, per_phase: int = 3) -> pd.DataFrame:
+    """Keep each phase's best supported long rules.
+
+    Parameters
+    ----------
+    rules
+        From `mine_phases`.
+    shortest
+        In dwells. Gao et al. (2023) look for six.
+    per_phase
+        How many to keep.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Those rows.
+    """
     long = rules[rules["length"] >= shortest]
-    return (long.groupby("leg") if _leg(rules) else long).head(per_leg)
+    return (long.groupby("phase") if _phase(rules) else long).head(per_phase)
 
 
 def count_rules(
-    rules: pd.DataFrame, steps: pd.DataFrame, seed: int = 0, max_gap: int = 1
+    rules: pd.DataFrame, scanpaths: pd.DataFrame, seed: int = 0, max_gap: int = 1
 ) -> pd.DataFrame:
     """For each rule and person: `sequences`, how many hold it (`seen`), and how many `expected`.
 
-    Surrogates keep the transitions of the same recording and leg, so neither a person's habit
+    Surrogates keep the transitions of the same recording and phase, so neither a person's habit
     nor what one occasion called for earns any lift.
     """
-    rng, keys, rows = np.random.default_rng(seed), [*_leg(steps), "person"], []
-    for key, part in steps.groupby(keys):
-        patterns = rules["pattern"][rules["leg"] == key[0]] if _leg(rules) else rules["pattern"]
+    rng = np.random.default_rng(seed)
+    keys = [*_phase(scanpaths), "person"]
+    rows = []
+    for key, part in scanpaths.groupby(keys):
+        patterns = rules["pattern"][rules["phase"] == key[0]] if _phase(rules) else rules["pattern"]
         counts = count_against_chance(part, patterns, rng, max_gap)
         total = part["sequence"].nunique()
         rows += [(*key, p, total, *n) for p, n in zip(patterns, counts, strict=True)]
@@ -132,53 +192,131 @@ def count_rules(
 
 
 def held_out_lift(
-    rules: pd.DataFrame, steps: pd.DataFrame, seed: int = 0, max_gap: int = 1
+    rules: pd.DataFrame, scanpaths: pd.DataFrame, seed: int = 0, max_gap: int = 1
 ) -> pd.DataFrame:
-    """`rules` in other people's steps: `held_out` and `expected` support, `lift`, `low`, `high`."""
-    keys, found = [*_leg(rules), "pattern"], []
-    for key, own in count_rules(rules, steps, seed, max_gap).groupby(keys, sort=False):
+    """Test rules on other people, against first-order Markov surrogates.
+
+    Parameters
+    ----------
+    rules
+        From `mine_phases`.
+    scanpaths
+        From `stretches`, of people who played no part in finding the rules.
+    seed
+        Of the surrogates and the participant-level bootstrap.
+    max_gap
+        In dwells.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The rules with their ``held_out`` support, that ``expected`` from the surrogates, and the
+        ratio: ``lift``, ``low`` and ``high``.
+    """
+    keys, found = [*_phase(rules), "pattern"], []
+    for key, own in count_rules(rules, scanpaths, seed, max_gap).groupby(keys, sort=False):
         shares = own[["seen", "expected"]].sum() / own["sequences"].sum()
         found.append((*key, *shares, *pooled_lift(own, seed)))
     lifts = pd.DataFrame(found, columns=[*keys, "held_out", "expected", "lift", "low", "high"])
     return rules.join(lifts.set_index(keys), on=keys)
 
 
-def telling_rules(steps: pd.DataFrame, per_leg: int = 3, shortest: int = 3) -> pd.DataFrame:
-    """Each leg's rules whose `support` most exceeds that in the other legs (`elsewhere`)."""
-    rules = mine_legs(steps).query("length >= @shortest")
+def distinctive_rules(
+    scanpaths: pd.DataFrame, per_phase: int = 3, shortest: int = 3
+) -> pd.DataFrame:
+    """Find the rules that most set each phase apart from the others.
+
+    Parameters
+    ----------
+    scanpaths
+        From `stretches`, with two or more phases.
+    per_phase
+        How many to keep.
+    shortest
+        In dwells.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As from `mine_phases`, with each rule's support in the other phases (``elsewhere``).
+    """
+    rules = mine_phases(scanpaths).query("length >= @shortest")
     rules["elsewhere"] = [
         share
-        for leg, own in rules.groupby("leg", sort=False)
-        for share in support_of(steps[steps["leg"] != leg], own["pattern"])
+        for phase, own in rules.groupby("phase", sort=False)
+        for share in support_of(scanpaths[scanpaths["phase"] != phase], own["pattern"])
     ]
     ranked = rules.loc[(rules["elsewhere"] - rules["support"]).sort_values(kind="stable").index]
-    return ranked.groupby("leg").head(per_leg).sort_values("leg", kind="stable")
+    return ranked.groupby("phase").head(per_phase).sort_values("phase", kind="stable")
 
 
 def cross_count(
-    steps: pd.DataFrame,
+    scanpaths: pd.DataFrame,
     pick: Callable[[pd.DataFrame], pd.DataFrame],
     n_folds: int,
     seed: int,
     max_gap: int = 1,
 ) -> pd.DataFrame:
-    """`count_rules` for every person, on the rules that `pick` finds in the other folds' steps."""
+    """Count rules in people held out, by leave-participants-out cross-validation.
+
+    Parameters
+    ----------
+    scanpaths
+        From `stretches`.
+    pick
+        A function from the training people's scanpaths to the rules to count.
+    n_folds, seed
+        Of the folds. The seed is also that of the surrogates.
+    max_gap
+        In dwells.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each ``person`` and ``pattern``: their ``sequences``, how many hold it (``seen``), and
+        how many surrogates do on average (``expected``).
+    """
     counts = []
-    for known, _ in person_folds(steps["person"], n_folds, seed):
-        training = steps["person"].isin(known)
-        counts.append(count_rules(pick(steps[training]), steps[~training], seed, max_gap))
+    for test in person_folds(scanpaths["person"], n_folds, seed):
+        counts.append(count_rules(pick(scanpaths[~test]), scanpaths[test], seed, max_gap))
     return pd.concat(counts, ignore_index=True)
 
 
-def without_memory(steps: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """A null control: `steps` reordered, keeping each recording's transitions in each leg."""
+def markov_null(scanpaths: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Make null data: the same scanpaths, with no memory beyond the last area.
+
+    Parameters
+    ----------
+    scanpaths
+        From `stretches`.
+    seed
+        Of the shuffle.
+
+    Returns
+    -------
+    pandas.DataFrame
+        With ``item`` reordered, keeping each recording's transition counts in each phase.
+    """
     rng = np.random.default_rng(seed)
-    parts = (part for _, part in steps.groupby([*_leg(steps), "person"]))
+    parts = (part for _, part in scanpaths.groupby([*_phase(scanpaths), "person"]))
     return pd.concat(part.assign(item=markov_surrogates(part, 1, rng)[0]) for part in parts)
 
 
 def pooled_lift(counts: pd.DataFrame, seed: int) -> Estimate:
-    """All that was seen over all that was expected, with an interval over people."""
+    """Divide all the occurrences that were seen by all that were expected.
+
+    Parameters
+    ----------
+    counts
+        From `cross_count`.
+    seed
+        Of the participant-level bootstrap.
+
+    Returns
+    -------
+    Estimate
+        The lift, which is 1 by chance.
+    """
     return resampled_lift(counts, seed).estimate()
 
 
@@ -193,8 +331,20 @@ def resampled_lift(counts: pd.DataFrame, seed: int) -> Resampled:
 
 
 def kind_of_pattern(pattern: Sequence[str]) -> str:
-    """Whether a pattern goes to and fro between two areas, or scans three or more.
+    """Tell an alternation between two areas from a scan of three or more.
 
+    Parameters
+    ----------
+    pattern
+        Areas in order.
+
+    Returns
+    -------
+    str
+        "two_areas" or "three_areas".
+
+    Examples
+    --------
     >>> kind_of_pattern("ABAB"), kind_of_pattern("ABAC")
     ('two_areas', 'three_areas')
     """

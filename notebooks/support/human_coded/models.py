@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
@@ -119,20 +119,17 @@ def decode_held_out(
     """Each model's label for every original sample, from the fold that held its person out."""
     people = [track.person for track in tracks]
     folds = person_folds(people, run.profile.folds, run.seed)
-    tested = [np.flatnonzero(np.isin(people, test)) for _, test in folds]
+    tested = [np.flatnonzero(test) for test in folds]
     settings = (family, *run.pick((100, 2), quick=(10, 8)), run.seed)
-    jobs = [
-        (
-            [t for t in tracks if t.person in train],
-            [t for t in tracks if t.person in test],
-            *settings,
-        )
-        for train, test in folds
-    ]
+    jobs = [(*_split(tracks, test), *settings) for test in folds]
     results = run.map(decode_fold, jobs, "Folds")
     tables = [table for result in results for table in result.labels]
     order = np.concatenate(tested).argsort()
     return pd.concat([tables[i] for i in order], ignore_index=True), results
+
+
+def _split(tracks: Sequence[Track], test: np.ndarray) -> tuple[list[Track], list[Track]]:
+    return list(compress(tracks, ~test)), list(compress(tracks, test))
 
 
 def decode_fold(
@@ -151,10 +148,10 @@ def decode_fold(
     # Two halves of the training people predict each other. The HMM and the HSMM vote alike, and
     # share the choice, so their emissions stay identical.
     truth, evidence = [], []
-    for known, other in person_folds([track.person for track in train], 2, seed):
-        checked = [track for track in train if track.person in other]
+    for half in person_folds([track.person for track in train], 2, seed):
+        known, checked = _split(train, half)
         truth += [track.states for track in checked]
-        evidence += _boost([t for t in train if t.person in known], checked, trees, stride, seed)
+        evidence += _boost(known, checked, trees, stride, seed)
 
     def merit(choice: tuple[float, float]) -> float:
         paths = [

@@ -2,7 +2,7 @@
 
 from aerogaze.study.forgetting.auditing import LABEL_RULES, audit, label_sequences
 from aerogaze.study.forgetting.baselines import (
-    knowing_the_state,
+    oracle,
     recent_misses,
     usual_answer,
 )
@@ -16,7 +16,6 @@ from aerogaze.study.forgetting.comparison import (
 )
 from aerogaze.study.forgetting.history import gaze_beyond_history
 from aerogaze.study.forgetting.tables import (
-    estimate,
     lead_table,
     score_table,
     seed_table,
@@ -29,11 +28,10 @@ __all__ = [
     "Comparison",
     "audit",
     "cross_validate",
-    "estimate",
     "gaze_beyond_history",
-    "knowing_the_state",
     "label_sequences",
     "lead_table",
+    "oracle",
     "over_seeds",
     "recent_misses",
     "score_table",

@@ -33,25 +33,42 @@ def audit(
     models: Mapping[str, Classifier] | None = None,
     designs: Iterable[tuple[str, str, str, str]] = DESIGNS,
 ) -> pd.DataFrame:
-    """Balanced accuracy of each design and model, once the events are moved to the wrong time.
+    """Score cross-validation designs on null data: the same gaze, with the events moved in time.
 
-    `windows` has the features, a `person` and a `recording`; `onsets` a `recording` and an `onset`.
-    Whatever a row scores above 0.5 does not come from the gaze around an event. A design with too
-    few people or events has no row. Of a large study, the start of each recording is used.
+    Whatever a row scores above 0.5 does not come from the gaze around an event. Of a large study,
+    the start of each recording is used.
+
+    Parameters
+    ----------
+    run
+        Gives the folds and the seed.
+    windows
+        The features, with ``person`` and ``recording``.
+    onsets
+        The ``recording`` and ``onset`` (s) of each event.
+    models
+        By name. By default, a nearest neighbour and logistic regression.
+    designs
+        Each is a label rule, "overlapping" or "disjoint", "undersampled" or "oversampled", and a
+        protocol.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The balanced accuracy of each design and model. A design with too few people or events has
+        no row.
     """
     models = models or {n: make_classifier(n, run.seed) for n in ("nearest_neighbour", "logistic")}
     place = windows.groupby("recording")["start"].rank(pct=True)
     windows = windows[place * len(windows) <= MOST_WINDOWS]
-    moved, rows = shift_onsets(windows, onsets, run.seed), []
+    moved = shift_onsets(windows, onsets, run.seed)
+    rows = []
     for design in designs:
         label_rule, overlap, balancing, protocol = design
         data = _sampled(label_sequences(windows, moved, label_rule), overlap, balancing)
-        n_folds = min(run.profile.folds, data.index["person"].nunique())
-        n_folds = n_folds if protocol == "by_person" else run.profile.folds
-        splits = 2 <= n_folds <= len(data.index)
-        if not (splits and can_train(data.index, protocol, n_folds, run.seed)):
+        if not can_train(data.index, protocol, run.profile.folds, run.seed):
             continue
-        found = cross_validate(run, data, models, [protocol], n_folds).predictions
+        found = cross_validate(run, data, models, [protocol]).predictions
         for model, own in found.groupby("model", sort=False):
             rows.append((*design, model, "accuracy", *scores(own, run.seed)["accuracy"]))
     return pd.DataFrame(rows, columns=[*DESIGN, "model", "metric", "value", "low", "high"])
@@ -59,9 +76,11 @@ def audit(
 
 def shift_onsets(windows: pd.DataFrame, onsets: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Each recording's onsets, moved round it together by a quarter to three quarters of it."""
-    rng, moved = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    moved = []
     for name, own in windows.groupby("recording"):
-        first, length = own["start"].min(), own["end"].max() - own["start"].min()
+        first = own["start"].min()
+        length = own["end"].max() - own["start"].min()
         times = onsets.loc[onsets["recording"] == name, "onset"].to_numpy(float) - first
         times = times[(times >= 0) & (times < length)]
         times = (times + rng.uniform(0.25, 0.75) * length) % length

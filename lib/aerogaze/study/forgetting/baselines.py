@@ -8,17 +8,41 @@ from aerogaze.gaze import Sequences
 MISSES_HALF_LIVES = (3, 12, 75)  # in windows: about 12 s, a minute and five minutes
 
 
-def knowing_the_state(data: Sequences, protocol: str = "by_person") -> pd.DataFrame:
-    """The ceiling in a simulation: the predictions of an observer who sees each lapse."""
+def oracle(data: Sequences, protocol: str = "by_person") -> pd.DataFrame:
+    """Give the ceiling in a simulation: the predictions of an observer who sees each lapse.
+
+    Parameters
+    ----------
+    data
+        Sequences of `radar_windows`.
+    protocol
+        The name to give the rows.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Predictions like those of `cross_validate`, of the model "oracle".
+    """
     return data.index.assign(
         score=data.index["lapsed"], probability=np.nan, model="oracle", protocol=protocol
     )
 
 
 def recent_misses(windows: pd.DataFrame, horizon: float = 0) -> pd.DataFrame:
-    """Running means of each recording's labels, over the windows settled before each one began.
+    """Compute features that need no gaze: running means of a recording's earlier labels.
 
-    A label that lies `horizon` seconds ahead is settled that much later.
+    Parameters
+    ----------
+    windows
+        With ``recording``, ``label``, and ``start`` and ``end`` in seconds.
+    horizon
+        A label that lies this many seconds ahead is known that much later.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each window, three means with half-lives of 3, 12 and 75 windows, over the labels known
+        before it began.
     """
     parts = []
     for _, own in windows.sort_values("start").groupby("recording"):
@@ -33,7 +57,18 @@ def recent_misses(windows: pd.DataFrame, horizon: float = 0) -> pd.DataFrame:
 
 
 def usual_answer(predictions: pd.DataFrame) -> pd.DataFrame:
-    """A baseline without gaze, on the same folds: each person's rate in the other folds."""
+    """Make a baseline without gaze, on the same folds: each person's rate in the other folds.
+
+    Parameters
+    ----------
+    predictions
+        From `cross_validate`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Predictions of the model "usual_answer".
+    """
     rows = predictions[predictions["model"] == predictions["model"].iloc[0]]
     tested = []
     for (protocol, fold), test in rows.groupby(["protocol", "fold"], sort=False):

@@ -10,8 +10,7 @@ from sklearn.base import clone
 
 from aerogaze.classifiers import Classifier, Network
 from aerogaze.evaluation import make_folds
-from aerogaze.evaluation.folds import final_fold
-from aerogaze.evaluation.training import fit_fold, predict_fold
+from aerogaze.evaluation.folds import final_fold, fit_fold, predict_fold
 from aerogaze.gaze import Sequences
 from aerogaze.study.run import Run
 
@@ -125,8 +124,24 @@ def with_seed(model: Classifier, seed: int) -> Classifier:
 
 
 def train_on_all(run: Run, data: Sequences, model: Classifier) -> Classifier:
-    """A model to keep, trained as under `by_person`: a fifth of the people stop or tune it."""
-    labels, fold = data.index["label"].to_numpy(bool), final_fold(data.index, run.seed)
+    """Train a model to keep. A fifth of the people are its validation set.
+
+    Parameters
+    ----------
+    run
+        Gives the seed, and caches the fit.
+    data
+        With a ``label`` and a ``person`` in its index.
+    model
+        Unfitted.
+
+    Returns
+    -------
+    Classifier
+        A fitted copy.
+    """
+    labels = data.index["label"].to_numpy(bool)
+    fold = final_fold(data.index, run.seed)
     if len(set(labels[fold.train])) < 2:  # every event belongs to those set aside
         fold = fold._replace(train=np.arange(labels.size), validation=fold.validation[:1])
     return run.cached(fit_fold, model, data.values, labels, fold)

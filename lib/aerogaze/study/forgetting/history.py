@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from aerogaze.classifiers import Classifier
 from aerogaze.evaluation import Fold, make_folds
-from aerogaze.evaluation.training import fit_fold
+from aerogaze.evaluation.folds import fit_fold
 from aerogaze.gaze import Sequences
 from aerogaze.study.forgetting.comparison import with_seed
 from aerogaze.study.run import Run
@@ -113,16 +113,16 @@ def _gaze_scores(
     """Each row's standardised log-odds, from models that saw neither its person nor a test one."""
     y = index["label"].to_numpy(bool)
     training = index.iloc[fold.train]
-    n_folds = min(INNER_FOLDS, training["person"].nunique())
+    inner_folds = make_folds(training, "by_person", INNER_FOLDS, seed)
     scores = np.zeros(len(y))
-    for inner in make_folds(training, "by_person", n_folds, seed):
+    for inner in inner_folds:
         inner = Fold(*(fold.train[rows] for rows in inner))
         probability = fit_fold(model, x, y, inner).balanced_proba(x)
         odds = logit(probability.clip(1e-6, 1 - 1e-6))
         # Each fold tunes its own model, and so has its own scale.
         scaled = (odds - odds[fold.train].mean()) / (odds[fold.train].std() or 1)
         scores[inner.test] = scaled[inner.test]
-        scores[fold.test] += scaled[fold.test] / n_folds
+        scores[fold.test] += scaled[fold.test] / len(inner_folds)
     return scores
 
 

@@ -2,24 +2,52 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
-from aerogaze.evaluation import Estimate, Resampled, pick, result_table, table_over_seeds
+from aerogaze.evaluation import Resampled, result_table, table_over_seeds
 from aerogaze.evaluation.scoring import score_statistics
 
 LEVELS = ["model", "protocol", "metric"]
 
 
 def score_table(predictions: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
-    """`value`, `low` and `high`, indexed by model, protocol and metric."""
+    """Score each model under each protocol, with a participant-level bootstrap.
+
+    Parameters
+    ----------
+    predictions
+        From `cross_validate`.
+    seed
+        Of the bootstrap.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``value``, ``low`` and ``high``, indexed by model, protocol and metric.
+    """
     table = result_table(_statistics(predictions, seed), LEVELS)
     return table.drop(columns="against").set_index(LEVELS)
 
 
 def lead_table(predictions: pd.DataFrame, model: str, seed: int = 0) -> pd.DataFrame:
-    """By how much `model` beats each other one, indexed by that other, protocol and metric."""
+    """Compute one model's paired difference from each of the others.
+
+    Parameters
+    ----------
+    predictions
+        From `cross_validate`.
+    model
+        The one whose scores come first in each difference.
+    seed
+        Of the participant-level bootstrap.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``value``, ``low`` and ``high``, indexed by the other model (``against``), protocol and
+        metric.
+    """
     pairs = [(model, other) for other in predictions["model"].unique()]
     table = result_table(_statistics(predictions, seed), LEVELS, pairs)
     return table[table["against"] != ""].drop(columns="model").set_index(["against", *LEVELS[1:]])
@@ -55,11 +83,6 @@ def seed_table(
     statistics = partial(_statistics, seed=seed)
     table = table_over_seeds(predictions, statistics, LEVELS, pairs, across, same_people)
     return table.dropna(subset="value")
-
-
-def estimate(table: pd.DataFrame, *key: Any) -> Estimate:
-    """`pick` from a `score_table` or `lead_table`, with a value for each level of its index."""
-    return pick(table, **dict(zip(map(str, table.index.names), key, strict=True)))
 
 
 def _statistics(predictions: pd.DataFrame, seed: int) -> dict[tuple, Resampled]:

@@ -10,7 +10,7 @@ from aerogaze.study.own.analysis import (
     stretch_seconds,
     stretches,
 )
-from aerogaze.study.own.comparing import comparisons, states_at_probes, telling_patterns
+from aerogaze.study.own.comparing import comparisons, distinctive_patterns, states_at_probes
 from aerogaze.study.own.confounds import in_one_order, recording_differences
 from aerogaze.study.own.measured import Measured
 from aerogaze.study.own.measuring import measure
@@ -45,6 +45,7 @@ __all__ = [
     "compare_recognisers",
     "compared",
     "comparisons",
+    "distinctive_patterns",
     "fit_states",
     "forgetting_sequences",
     "gaze_beyond_history",
@@ -61,7 +62,6 @@ __all__ = [
     "states_at_probes",
     "stretch_seconds",
     "stretches",
-    "telling_patterns",
     "train_on_all",
     "trials_table",
     "window_seconds",

@@ -61,7 +61,8 @@ def much_unused(data: Measured) -> dict[str, str]:
     """
     sentences = {}
     for source, fates in data.accounting.groupby("source", sort=False):
-        total, unused = fates["rows"].sum(), fates[fates["fate"] != USED]
+        total = fates["rows"].sum()
+        unused = fates[fates["fate"] != USED]
         if unused["rows"].sum() > MOST_UNUSED * total:
             counts = (f"{fate}: {rows:,}" for fate, rows in unused[["fate", "rows"]].to_numpy())
             share = unused["rows"].sum() / total

@@ -12,7 +12,7 @@ from aerogaze.study import perception, scanning
 from aerogaze.study.own.measured import Measured
 from aerogaze.study.own.output import Skip
 from aerogaze.study.own.trials import LEAST_FILLED, compared_groups, fitting_seconds
-from aerogaze.study.perception.real import held_out_likelihoods
+from aerogaze.study.perception.validation import held_out_likelihoods
 from aerogaze.study.run import Run
 
 # Below these a score is mostly noise. They are floors, and no promise of a narrow interval.
@@ -45,11 +45,12 @@ def stretch_seconds(data: Measured) -> float:
 
 def stretches(data: Measured) -> pd.DataFrame:
     """`scanning.stretches` of each trial, with each dwell's `trial`, `phase` and `onset`."""
-    dwells, seconds = data.with_trials(scanned(data)), stretch_seconds(data)
-    steps = scanning.stretches(_by_trial(dwells), seconds, LEAST_FILLED)
-    if steps.empty:
+    dwells = data.with_trials(scanned(data))
+    seconds = stretch_seconds(data)
+    scanpaths = scanning.stretches(_by_trial(dwells), seconds, LEAST_FILLED)
+    if scanpaths.empty:
         raise Skip(f"no trial has {seconds:.3g} s of unbroken dwells; set choices.stretch lower")
-    return steps.drop(columns="recording").join(dwells[["recording", "trial", "phase", "onset"]])
+    return scanpaths.drop(columns="recording").join(dwells[["recording", "trial", "onset"]])
 
 
 def _by_trial(dwells: pd.DataFrame) -> pd.DataFrame:
@@ -58,27 +59,39 @@ def _by_trial(dwells: pd.DataFrame) -> pd.DataFrame:
 
 
 def rule_base(run: Run, data: Measured) -> tuple[pd.DataFrame, Estimate | None]:
-    """Each phase's rules, and the pooled lift of the top long ones in people held out.
+    """Mine each phase's rules, and test the best long ones on people held out.
 
-    Each of those also has its own `lift`, `low` and `high`.
+    Parameters
+    ----------
+    run
+        Gives the folds and the seed.
+    data
+        A measured study with areas.
+
+    Returns
+    -------
+    rules : pandas.DataFrame
+        As from `scanning.mine_phases`. Those that were tested have a ``lift``, ``low`` and
+        ``high``.
+    lift : Estimate or None
+        Of those together, if there are enough people.
     """
-    steps = stretches(data)
+    scanpaths = stretches(data)
     try:
-        rules = scanning.mine_legs(steps)
+        rules = scanning.mine_phases(scanpaths)
     except ValueError as error:
         raise Skip(str(error)) from None
     if rules.empty:
         raise Skip(f"no pattern recurs in three {stretch_seconds(data):.3g} s stretches of a phase")
-    people = steps["person"].nunique()
-    if people < FEWEST_PEOPLE or data.unnamed:
+    if scanpaths["person"].nunique() < FEWEST_PEOPLE or data.unnamed:
         return rules, None
     counts = scanning.cross_count(
-        steps,
-        lambda known: scanning.top_rules(scanning.mine_legs(known), shortest=3, per_leg=10),
-        min(run.profile.folds, people),
+        scanpaths,
+        lambda known: scanning.top_rules(scanning.mine_phases(known), shortest=3, per_phase=10),
+        run.profile.folds,
         run.seed,
     )
-    keys = ["leg", "pattern"]
+    keys = ["phase", "pattern"]
     each = [(*key, *scanning.pooled_lift(own, run.seed)) for key, own in counts.groupby(keys)]
     lifts = pd.DataFrame(each, columns=[*keys, "lift", "low", "high"])
     return rules.merge(lifts, "left", keys), scanning.pooled_lift(counts, run.seed)
@@ -106,7 +119,8 @@ def fit_states(run: Run, data: Measured) -> perception.Recogniser:
         raise Skip(f"there are {len(dwells)} dwells, and hidden states need {FEWEST_DWELLS}")
     has_groups = len(set(compared_groups(data).values())) > 1
     observer = SharedObserver if has_groups else perception.PooledObserver
-    trials, levels = _by_trial(dwells).drop(columns="leg"), dwells["label"].value_counts()
+    trials = _by_trial(dwells).drop(columns="phase")
+    levels = dwells["label"].value_counts()
     try:
         method = _chosen_method(run, data, trials, perception.Method(observations=observer.fit))
         if (levels >= FEWEST_LABELS).sum() == len(perception.STATES) == method.states:
@@ -121,7 +135,7 @@ def fit_states(run: Run, data: Measured) -> perception.Recogniser:
 
 def decode_states(data: Measured, recogniser: perception.Recogniser) -> pd.Series:
     """Each dwell's most probable state. A model without phases reads each trial by itself."""
-    knows_phases = bool(getattr(recogniser.observer, "legs", ()))
+    knows_phases = bool(getattr(recogniser.observer, "phases", ()))
     return recogniser.decode(data.dwells if knows_phases else _by_trial(data.dwells))
 
 
@@ -140,9 +154,9 @@ def _chosen_method(
     methods = [method._replace(states=states, family=family) for states, family in pairs]
     if len(methods) == 1:
         return methods[0]
-    people = require_people(data, data.by_individual(data.dwells), "dwells for a choice of model")
-    folds = person_folds(dwells["person"], min(run.profile.folds, people), run.seed)
-    jobs = [(dwells, list(tested), method, run.seed) for method in methods for _, tested in folds]
+    require_people(data, data.by_individual(data.dwells), "dwells for a choice of model")
+    folds = person_folds(dwells["person"], run.profile.folds, run.seed)
+    jobs = [(dwells, test, method, run.seed) for method, test in product(methods, folds)]
     scores = np.concatenate(run.map(held_out_likelihoods, jobs, "Choices"))
     return methods[scores.reshape(len(methods), -1).mean(axis=1).argmax()]
 
@@ -158,7 +172,20 @@ def require_people(data: Measured, labelled: pd.DataFrame, what: str) -> int:
 
 
 def compare_recognisers(run: Run, data: Measured) -> pd.DataFrame:
-    """`perception.cross_validate` of the HSMM and HMM, guided by labels: the held-out dwells."""
+    """Compare the HSMM and the HMM on a study's labels of perception, with people held out.
+
+    Parameters
+    ----------
+    run
+        Gives the folds and the seed.
+    data
+        A measured study with a sheet of perception or of reports.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The held-out dwells of `perception.cross_validate`.
+    """
     if not data.sheets.keys() & {"perception", "reports"}:
         raise Skip("the study file names no sheet of perception labels or spoken reports")
     dwells = _few_areas(data)

@@ -71,7 +71,8 @@ def _located(data: Measured, fixations: pd.DataFrame, rows: pd.DataFrame) -> np.
     Of an area's rows, those that say most about where they hold replace the others. Where areas
     overlap the smallest wins.
     """
-    x, y = fixations["x_px"].to_numpy(float), fixations["y_px"].to_numpy(float)
+    x = fixations["x_px"].to_numpy(float)
+    y = fixations["y_px"].to_numpy(float)
     unplaced = fixations["x_px"].isna().groupby(fixations["recording"]).all()
     if unplaced.any():
         raise InputError(f"{unplaced.idxmax()} has no positions in pixels, which areas need.")

@@ -24,12 +24,25 @@ ENOUGH_SEQUENCES = 10  # in a person's phase, for a support to be about normal
 
 
 def states_at_probes(data: Measured, recogniser: Recogniser) -> pd.DataFrame:
-    """Each probe, with the `state` and the chance of each, from the dwells that ended before it."""
+    """Find the hidden state before each probe, from the dwells that had ended by then.
+
+    Parameters
+    ----------
+    data
+        A measured study with probes.
+    recogniser
+        From `fit_states`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each probe, with the likeliest ``state``, and each state's probability as ``p_<state>``.
+    """
     if "probes" not in data.sheets:
         raise Skip("the study has no probes")
-    beliefs = recogniser.filter(data.dwells)
-    known = beliefs.add_prefix("p_").assign(
-        state=beliefs.idxmax(axis=1), **data.dwells[["recording", "person", "offset"]]
+    filtered = recogniser.filter(data.dwells)
+    known = filtered.add_prefix("p_").assign(
+        state=filtered.idxmax(axis=1), **data.dwells[["recording", "person", "offset"]]
     )
     probes = data.sheets["probes"][["recording", "onset", "correct"]].astype({"recording": str})
     found = pd.merge_asof(
@@ -45,7 +58,7 @@ def states_at_probes(data: Measured, recogniser: Recogniser) -> pd.DataFrame:
     return found.dropna(subset="state").drop(columns="offset")
 
 
-def telling_patterns(data: Measured, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def distinctive_patterns(data: Measured, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Find the scan patterns that most set each group or phase apart.
 
     Parameters
@@ -63,35 +76,40 @@ def telling_patterns(data: Measured, seed: int) -> tuple[pd.DataFrame, pd.DataFr
         The tests of their support, to be passed to `comparisons`.
     """
     _require_names(data)
-    trials, groups = in_a_phase(data.trials), compared_groups(data)
+    trials = in_a_phase(data.trials)
+    groups = compared_groups(data)
     if trials["phase"].nunique() < 2 and len(set(groups.values())) < 2:
         raise Skip("the study has neither two groups nor two phases")
-    steps = in_a_phase(stretches(data))
-    people = pd.Series(sorted(steps["person"].unique())).sample(frac=1, random_state=seed)
+    scanpaths = in_a_phase(stretches(data))
+    people = pd.Series(sorted(scanpaths["person"].unique())).sample(frac=1, random_state=seed)
     picking = people[people.groupby(people.map(groups), dropna=False).cumcount() % 2 == 1]
     if picking.empty:
         raise Skip("too few people: half of them pick the patterns, and the others test them")
-    picks, found = steps["person"].isin(picking), []
-    for kind, sets in {"group": steps["person"].map(data.groups), "phase": steps["leg"]}.items():
-        sides = steps.assign(leg=sets).dropna(subset="leg")
+    picks = scanpaths["person"].isin(picking)
+    found = []
+    for kind, sets in {
+        "group": scanpaths["person"].map(data.groups),
+        "phase": scanpaths["phase"],
+    }.items():
+        sides = scanpaths.assign(phase=sets).dropna(subset="phase")
         known, new = (sides[mask[sides.index]] for mask in (picks, ~picks))
-        if known["leg"].nunique() > 1 and len(rules := scanning.telling_rules(known)):
+        if known["phase"].nunique() > 1 and len(rules := scanning.distinctive_rules(known)):
             found.append(scanning.held_out_lift(rules, new, seed).assign(kind=kind))
     if not found:
         raise Skip(
             f"among the {len(picking)} people who pick patterns, no two groups or phases have "
             f"stretches of {stretch_seconds(data):.3g} s in which a run of three dwells recurs"
         )
-    patterns = pd.concat(found, ignore_index=True).rename(columns={"leg": "typical_of"})
+    patterns = pd.concat(found, ignore_index=True).rename(columns={"phase": "typical_of"})
     distinct = list(patterns["pattern"].unique())
     names = [f"pattern {' → '.join(pattern)}" for pattern in distinct]
 
     def supports(tables: Mapping[str, pd.DataFrame], keys: list[str]) -> pd.DataFrame:
-        labelled = steps[["sequence", "item"]].merge(tables["sequences"], on="sequence")
+        labelled = scanpaths[["sequence", "item"]].merge(tables["sequences"], on="sequence")
         rows = {key: support_of(own, distinct) for key, own in labelled.groupby(keys)}
         return pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows, names=keys), names)
 
-    sequences = steps[~picks].drop_duplicates("sequence").drop(columns="item")
+    sequences = scanpaths[~picks].drop_duplicates("sequence").drop(columns="item")
     tested = {"sequences": _as_many_each(sequences, groups)}
     tests = differences(by_phase(data, supports(tested, KEYS)), groups)
     tests["confounded"] = confounds.explained_by_timing(data, tests, tested, supports)
@@ -131,7 +149,7 @@ def comparisons(
     people, probes
         From `people_table` and `states_at_probes`.
     more
-        The tests from `telling_patterns`.
+        The tests from `distinctive_patterns`.
 
     Returns
     -------

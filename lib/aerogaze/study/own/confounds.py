@@ -103,7 +103,8 @@ def explained_by_timing(
     `summarise` makes the tested measures from the tables `found`, whose rows have a `trial` and an
     `onset`.
     """
-    causes, groups = pd.Series("", tests.index), compared_groups(data)
+    causes = pd.Series("", tests.index)
+    groups = compared_groups(data)
     candidates = tests[tests["p"] < ALPHA]
     if candidates.empty:
         return causes
@@ -112,7 +113,8 @@ def explained_by_timing(
     def measured(tables: Tables, keys: list[str] = KEYS) -> pd.DataFrame:
         return by_phase(data, summarise(tables, keys)).reindex(columns=measures)
 
-    trials, values = in_a_phase(data.trials), measured(found)
+    trials = in_a_phase(data.trials)
+    values = measured(found)
     plain = contrasts(values, groups)
     detrended = contrasts(values - _drift(data, found, measured).reindex(values.index))
 

@@ -39,7 +39,7 @@ ASSUMED_VIEW = SceneCamera.from_field_of_view(1200, 900, 120, 90)
 
 @dataclass
 class MeasuredFile:
-    """The `tables` of events, windows and looks, and by recording, all else that was found.
+    """The `tables` of events, windows and fixations, and by recording, all else that was found.
 
     The rows of the file are those in the `log`, and the `rows` of each recording.
     """
@@ -88,7 +88,8 @@ def _measure_file(source: Source, areas: Sequence[gaze.Area], **steps: Callable)
     has_areas = bool(areas) or source.has_areas_sheet
     recordings, tables = _read(source, has_areas)
     folder = source.name if source.path.is_dir() else source.name.rpartition("/")[0]
-    prefix, measured, looks = f"{folder}/" * bool(folder), {}, {}
+    prefix = f"{folder}/" if folder else ""
+    measured, fixations = {}, {}
     found = MeasuredFile(log=(recordings or tables)[0].log)
     found.rows = {prefix + one.name: one.rows for one in recordings or tables}
     for recording in recordings:
@@ -104,9 +105,9 @@ def _measure_file(source: Source, areas: Sequence[gaze.Area], **steps: Callable)
         events = gaze.assign_areas(events, areas, screen) if areas else events
         found.tables = {"events": events, "windows": _windows(measured, events, screen)}
         if has_areas:
-            fixations = events[events["kind"] == "fixation"]
-            x, y = screen.to_pixels(fixations["x"], fixations["y"])
-            found.tables["looks"] = fixations.assign(x_px=x, y_px=y)
+            detected = events[events["kind"] == "fixation"]
+            x, y = screen.to_pixels(detected["x"], detected["y"])
+            found.tables["fixations"] = detected.assign(x_px=x, y_px=y)
     for table in tables:
         name = prefix + table.name
         if name in measured:
@@ -116,13 +117,13 @@ def _measure_file(source: Source, areas: Sequence[gaze.Area], **steps: Callable)
         elif name not in found.failures:
             found.notes[name] = ["Its clock leaps, so its AOI hits are not used. Give [areas]."]
         if name in found.quality:
-            looks[name] = table.looks
-    if looks:
+            fixations[name] = table.looks
+    if fixations:
         stated = source.screen or source.study_screen
-        found.tables["looks"] = _placed(_stack(looks), tables[0].gaze_unit, areas, stated)
+        found.tables["fixations"] = _placed(_stack(fixations), tables[0].gaze_unit, areas, stated)
         if not measured:
-            found.tables["events"] = found.tables["looks"].drop(columns=["x_px", "y_px"])
-            found.screens = dict.fromkeys(looks, stated) if stated else {}
+            found.tables["events"] = found.tables["fixations"].drop(columns=["x_px", "y_px"])
+            found.screens = dict.fromkeys(fixations, stated) if stated else {}
     if source.phase:
         found.phases = [(name, row["begins"], source.phase) for name, row in found.quality.items()]
     return found
@@ -189,7 +190,8 @@ def _measure(
     found: MeasuredFile,
     **steps: Callable,
 ) -> gaze.Measurement:
-    screen, gaps = recording.screen, np.diff(recording.samples["time"].to_numpy())
+    screen = recording.screen
+    gaps = np.diff(recording.samples["time"].to_numpy())
     if screen is None:
         raise InputError("The file lacks the screen's geometry. Add [screen] to the study file.")
     if recording.resolution not in (None, (screen.width_px, screen.height_px)):
@@ -237,17 +239,19 @@ def _windows(
     samples["time"] += shifts.repeat(list(map(len, times)))
     moved = shifts.repeat([len(one.events) for one in measured.values()])
     events = events.assign(onset=events["onset"] + moved, offset=events["offset"] + moved)
-    steps = np.array(list(map(sampling_interval, times)))
-    starts = list(map(window_starts, times, steps))
+    intervals = np.array(list(map(sampling_interval, times)))
+    starts = list(map(window_starts, times, intervals))
     whose = np.arange(len(starts)).repeat(list(map(len, starts)))
-    start, shift = np.concatenate(starts), shifts[whose]
-    windows = features_at(samples, events, screen, start + shift, steps[whose])
+    start = np.concatenate(starts)
+    shift = shifts[whose]
+    windows = features_at(samples, events, screen, start + shift, intervals[whose])
     windows.insert(0, "recording", np.array(list(measured))[whose])
     return windows.assign(start=start, end=start + WINDOW_S, ready=windows["ready"] - shift)
 
 
 def _describe(table: Fixations, name: str, found: MeasuredFile) -> None:
-    onset, offset = table.looks["onset"].to_numpy(), table.looks["offset"].to_numpy()
+    onset = table.looks["onset"].to_numpy()
+    offset = table.looks["offset"].to_numpy()
     gaps = onset[1:] - offset[:-1]
     ends = max(offset.max(), onset[0] + 0.001)  # so that every recording has a trial
     seconds = ends - onset[0]
@@ -267,24 +271,25 @@ def _describe(table: Fixations, name: str, found: MeasuredFile) -> None:
 
 
 def _placed(
-    looks: pd.DataFrame, unit: str, areas: Sequence[gaze.Area], screen: Screen | None
+    fixations: pd.DataFrame, unit: str, areas: Sequence[gaze.Area], screen: Screen | None
 ) -> pd.DataFrame:
     """Fixations as events, in degrees if the screen is known. [areas] serve if they name none."""
-    x, y = looks["x"].to_numpy(), looks["y"].to_numpy()
+    x = fixations["x"].to_numpy()
+    y = fixations["y"].to_numpy()
     across, down = (x, -y) if unit == "deg" else (np.nan, np.nan)
     if unit != "px" and not screen:
-        x = y = np.full(len(looks), np.nan)
+        x = y = np.full(len(fixations), np.nan)
     elif unit == "deg" and screen:
         x, y = screen.to_pixels(across, down)
     elif unit == "norm" and screen:
         x, y = x * screen.width_px, y * screen.height_px
-    if areas and (looks["area"] == "").all():
+    if areas and (fixations["area"] == "").all():
         if unit != "px" and not screen:
             raise InputError(f"Its positions are in {unit}, and [areas] in pixels. Add [screen].")
-        looks = looks.assign(area=locate(x, y, areas))
+        fixations = fixations.assign(area=locate(x, y, areas))
     if screen:
         across, down = screen.to_degrees(x, y)
-    area = looks["area"].fillna("").replace("", gaze.OUTSIDE)
-    return looks.assign(
+    area = fixations["area"].fillna("").replace("", gaze.OUTSIDE)
+    return fixations.assign(
         kind="fixation", area=area, x=across, y=down, amplitude=np.nan, x_px=x, y_px=y
     )

@@ -10,15 +10,24 @@ from aerogaze.study.own.settings import Study
 
 @dataclass
 class Measured:
-    """A study's tables. Those with a row for each event, window or dwell name its `recording`.
+    """The tables of a user's study, from `measure`.
 
-    `quality` is indexed by recording. Times are seconds from a recording's first sample, and
-    positions degrees. `failures`, `excluded` and `notes` say what went wrong, and with what.
-    `accounting` counts the `rows` of each file and sheet (`source`) by their `fate`.
+    Times are seconds from a recording's first sample, and positions are degrees.
 
-    `trials` has a row for each recording, or each unbroken phase of one, with its `person`,
-    `group`, `phase`, `onset`, `offset`, `seconds`, and its onset in the person's session
-    (`session_time`). `dwells`, and the `fixations` on areas, name their row of it as `trial`.
+    Attributes
+    ----------
+    quality : pandas.DataFrame
+        Indexed by recording.
+    trials : pandas.DataFrame
+        A row for each recording, or each unbroken phase of one, with its ``person``, ``group``,
+        ``phase``, ``onset``, ``offset``, ``seconds``, and its onset in the person's session
+        (``session_time``).
+    events, windows, dwells, fixations : pandas.DataFrame
+        Each row names its ``recording``. Dwells and fixations also name their ``trial``.
+    accounting : pandas.DataFrame
+        The ``rows`` of each file and sheet (``source``), by their ``fate``.
+    failures, excluded, notes : dict
+        What went wrong, and with what.
     """
 
     study: Study
@@ -48,4 +57,6 @@ class Measured:
 
     def with_trials(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table with the `person` (as one individual) and the `phase` of each row's `trial`."""
-        return table.drop(columns="person").join(self.trials[["person", "phase"]], on="trial")
+        return table.drop(columns=["person", "phase"], errors="ignore").join(
+            self.trials[["person", "phase"]], on="trial"
+        )

@@ -12,11 +12,11 @@ from aerogaze.recordings.log import EXCLUDED
 from aerogaze.recordings.names import one_spelling
 from aerogaze.recordings.reading import files_behind
 from aerogaze.study import perception
-from aerogaze.study.own import accounting, groups, placing, timeline, trials
+from aerogaze.study.own import accounting, placing, timeline, trials
 from aerogaze.study.own.areas import apply_areas
 from aerogaze.study.own.files import MeasuredFile, measure_file
 from aerogaze.study.own.measured import Measured
-from aerogaze.study.own.people import name_people
+from aerogaze.study.own.people import groups_from_sheet, match_people, name_people, set_groups
 from aerogaze.study.own.settings import Source, Study, suggest
 from aerogaze.study.own.sheets import read_sheet
 from aerogaze.study.run import Run
@@ -56,12 +56,13 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
         files = [measure_file(source, study.areas, **steps) for source in sources]
     data = _gather(study, files)
     everything = data.quality
-    people = groups.match_people(data, sheets.get("people"))
+    people = match_people(data, sheets.get("people"))
     _exclude(data, people)
     if data.quality.empty:
         raise InputError(f"No recording could be analysed.{_reasons(data)}")
     data.quality = data.quality.drop(columns=["begins", "ends", "trial"])
-    data.events, looks = _table(data, files, "events"), _table(data, files, "looks")
+    data.events = _table(data, files, "events")
+    fixations = _table(data, files, "fixations")
     data.windows = _table(data, files, "windows", NO_WINDOWS)
 
     # A sheet may still have rows for trials or people that a file marks as excluded.
@@ -72,7 +73,7 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
     for kind, (rows, log) in sheets.items():
         with naming(study.sheets[kind]):
             if kind == "people":
-                used[kind] = groups.from_sheet(data, people, log)
+                used[kind] = groups_from_sheet(data, people, log)
             elif kind != "areas":
                 rows = timeline.match_recordings(
                     rows, everything, log, bool(data.failures), excused
@@ -81,17 +82,19 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
         data.notes[f"the sheet of {kind}"] = log.sentences()
     placing.complete_sheets(data, files, everything)
     if not data.groups:
-        groups.set_groups(data, [pair for file in files for pair in file.groups])
+        set_groups(data, [pair for file in files for pair in file.groups])
     data.trials = trials.find_trials(data, everything.loc[data.quality.index])
-    if len(looks):
-        looks["trial"] = trials.trial_at(data.trials, looks["recording"], looks["onset"])
+    if len(fixations):
+        fixations["trial"] = trials.trial_at(
+            data.trials, fixations["recording"], fixations["onset"]
+        )
     if "areas" in sheets:
         with naming(study.sheets["areas"]):
-            used["areas"] = apply_areas(data, looks, sheets["areas"], everything)
+            used["areas"] = apply_areas(data, fixations, sheets["areas"], everything)
     data.accounting = accounting.count_fates(data, files, sheets, used)
     data.absent = accounting.absent_people(data, files, [*everything["person"], *data.absent])
-    if len(looks):
-        data.fixations = _spelled_alike(data, looks)
+    if len(fixations):
+        data.fixations = _spelled_alike(data, fixations)
         data.dwells = _dwells(data, data.fixations)
     return data
 
@@ -122,7 +125,8 @@ def _reasons(data: Measured) -> str:
 
 
 def _gather(study: Study, files: list[MeasuredFile]) -> Measured:
-    data, markers = Measured(study), []
+    data = Measured(study)
+    markers = []
     rows: dict[str, dict] = {}
     for source, file in zip(study.sources, files, strict=True):
         if file.quality.keys() & rows.keys():  # a BIDS recording has a file for each eye
@@ -179,29 +183,32 @@ def _table(data: Measured, files: list[MeasuredFile], kind: str, empty: tuple = 
     return table
 
 
-def _spelled_alike(data: Measured, looks: pd.DataFrame) -> pd.DataFrame:
+def _spelled_alike(data: Measured, fixations: pd.DataFrame) -> pd.DataFrame:
     """The fixations, with one spelling of each area that the files name."""
-    looks = looks.assign(area=looks["area"].fillna(gaze.OUTSIDE))
+    fixations = fixations.assign(area=fixations["area"].fillna(gaze.OUTSIDE))
     if data.study.areas:
-        return looks
-    looks = looks.assign(area=one_spelling(looks["area"], "area").replace("", gaze.OUTSIDE))
-    names = pd.Series(looks["area"].unique())
+        return fixations
+    fixations = fixations.assign(
+        area=one_spelling(fixations["area"], "area").replace("", gaze.OUTSIDE)
+    )
+    names = pd.Series(fixations["area"].unique())
     if len(alike := names[names.str.casefold().duplicated(keep=False)]):
         data.notes["areas"] = [
             f"{sorted(alike)} differ only in letter case, and are kept apart. "
             f"{gaze.OUTSIDE!r} is gaze in no area."
         ]
-    return looks
+    return fixations
 
 
-def _dwells(data: Measured, looks: pd.DataFrame) -> pd.DataFrame:
-    """Stacked as `study.scanning` asks, with each dwell's phase as its `leg`, and any `label`."""
-    dwells, sheets = gaze.find_dwells(looks, data.study.choices.shortest_dwell), data.sheets
+def _dwells(data: Measured, fixations: pd.DataFrame) -> pd.DataFrame:
+    """Stacked as `study.scanning` asks, with each dwell's `phase` and any `label`."""
+    dwells = gaze.find_dwells(fixations, data.study.choices.shortest_dwell)
+    sheets = data.sheets
     dwells.insert(1, "person", dwells["recording"].map(data.quality["person"]))
     if "phases" in sheets:
         dwells = timeline.in_phases(dwells, sheets["phases"])
     else:
-        dwells = dwells.assign(continued=False, leg="all")
+        dwells = dwells.assign(continued=False, phase="all")
     dwells["trial"] = trials.trial_at(data.trials, dwells["recording"], dwells["onset"])
     labels = pd.Series(None, dwells.index, dtype=object)
     if "perception" in sheets:
@@ -212,7 +219,7 @@ def _dwells(data: Measured, looks: pd.DataFrame) -> pd.DataFrame:
         labels = labels.where(labels.notna(), during)
     if "reports" in sheets:
         needed = {area for areas in data.study.tasks.values() for area in areas}
-        if not data.study.areas and (unseen := needed - set(looks["area"])):
+        if not data.study.areas and (unseen := needed - set(fixations["area"])):
             raise InputError(f"tasks: no fixation is in {sorted(unseen)}. Check the spelling.")
         reports = sheets["reports"].rename(columns={"onset": "time", "value": "task"})
         spoken = perception.label_reports(reports, dwells, data.study.tasks)

@@ -32,12 +32,28 @@ TRAITS = {
 
 @dataclass(frozen=True)
 class SavedModels:
-    """Each model is NAME.npz, beside a NAME.json that says what it learned from."""
+    """A folder of trained models. Each is NAME.npz, beside a NAME.json on what it learned from.
+
+    Parameters
+    ----------
+    folder
+        Such as ``models/`` in a study's report.
+    """
 
     folder: Path
 
     def save_classifier(self, name: str, classifier: Classifier, data: Measured) -> None:
-        """Keep a classifier of forgetting, with its scaler."""
+        """Keep a classifier of forgetting, with its scaler.
+
+        Parameters
+        ----------
+        name
+            Of its two files.
+        classifier
+            From `train_on_all`.
+        data
+            The study that it learned from.
+        """
         units = sorted(set(data.quality["pupil_unit"]) | {"none"})
         predicts = (
             "a wrong answer to a probe" if "probes" in data.sheets else "forgetting within 4 s"
@@ -47,16 +63,40 @@ class SavedModels:
         )
 
     def save_states(self, recogniser: Recogniser, data: Measured) -> None:
-        """Keep an HSMM whose observations are "pooled" or "areas"."""
+        """Keep an HSMM, as "hsmm".
+
+        Parameters
+        ----------
+        recogniser
+            From `fit_states`. Its observations must be "pooled" or "areas".
+        data
+            The study that it learned from.
+        """
         observer = recogniser.observer
         if not isinstance(observer, PooledObserver | AreaObserver):
             raise ValueError('Only an HSMM that observes "pooled" or "areas" can be saved here.')
-        about = {"names": recogniser.names, "areas": observer.areas, "legs": observer.legs}
+        # Saved models call their phases "legs".
+        about = {"names": recogniser.names, "areas": observer.areas, "legs": observer.phases}
         shortest = data.study.choices.shortest_dwell
         recogniser.model.save(self._describe("hsmm", data, **about, shortest_dwell=shortest))
 
     def predict_forgetting(self, name: str, data: Measured) -> pd.DataFrame:
-        """For each sequence of six windows, the `probability` of forgetting after its `end`."""
+        """Apply a saved classifier to new recordings.
+
+        Parameters
+        ----------
+        name
+            Such as "logistic" or "cnn_lstm".
+        data
+            A measured study with raw samples, and the areas and pupil unit that the model learned
+            from.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For each sequence of six windows, its ``recording``, ``person``, ``start`` and ``end``
+            (s), and the ``probability`` of forgetting after it.
+        """
         classifier = self._classifier(name, data.study.areas, set(data.quality["pupil_unit"]))
         sequences = gaze.make_sequences(data.windows)
         if sequences.index.empty:
@@ -67,19 +107,53 @@ class SavedModels:
         )
 
     def decode_states(self, data: Measured) -> pd.DataFrame:
-        """The dwells, each with its `state`, judged from its whole trial or recording."""
+        """Apply the saved HSMM to new recordings, by smoothing.
+
+        Parameters
+        ----------
+        data
+            A measured study with the areas and phases that the model learned from.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The dwells, each with its most probable ``state`` given its whole trial or recording.
+        """
         return data.dwells.assign(state=decode_states(data, self._fitting(data)))
 
     def filter_states(self, data: Measured) -> pd.DataFrame:
-        """For each dwell, the probability of each state, judged from the past alone."""
+        """Apply the saved HSMM to new recordings, by filtering.
+
+        Parameters
+        ----------
+        data
+            As in `decode_states`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For each dwell, the probability of each state given the past alone.
+        """
         return self._fitting(data).filter(data.dwells)
 
     def monitor(
         self, like: Recording, areas: Sequence[gaze.Area] = (), classifier: str | None = "logistic"
     ) -> Monitor:
-        """A monitor for a recording with the screen and units of `like`.
+        """Follow gaze as it arrives.
 
-        It follows states if the folder has an HSMM, and risk unless `classifier` is None.
+        Parameters
+        ----------
+        like
+            Gives the screen and the units. Its samples are not read.
+        areas
+            Those that the models learned from. With them, any saved HSMM follows the states.
+        classifier
+            The name of the one that gives the risk, or None.
+
+        Returns
+        -------
+        Monitor
+            For one recording.
         """
         pupil = like.samples.get("pupil")
         unit = like.pupil_unit if pupil is not None and (pupil.empty or pupil.any()) else "none"
@@ -92,9 +166,10 @@ class SavedModels:
         """What a model learned from, in a sentence or two."""
         about = self._about(name)
         if source := about.get("learned_from"):
+            people = "simulated people" if source["simulated"] else "people"
             said = (
                 f"It learned from “{source['title']}”, a study of {source['people']} "
-                f"{'simulated ' * source['simulated']}people and {source['minutes']:,.0f} minutes."
+                f"{people} and {source['minutes']:,.0f} minutes."
             )
         else:
             said = "It does not record whom it learned from: they may have been simulated."
@@ -107,7 +182,8 @@ class SavedModels:
 
     def cautions(self, name: str, data: Measured | None = None) -> list[str]:
         """What to bear in mind about a model's answers, in general and for these recordings."""
-        about, said = self._about(name), []
+        about = self._about(name)
+        said = []
         if about.get("definitions", 1) != gaze.DEFINITIONS:
             said.append(
                 "It was trained on other definitions of events and features than today's, so its "
@@ -119,14 +195,14 @@ class SavedModels:
         traits = _traits(data)
         for trait, (low, high) in about.get("traits", {}).items():
             values = traits[trait]
-            for recording, value in values[
-                (values < low / UNLIKE) | (values > high * UNLIKE)
-            ].items():
+            is_unlike = (values < low / UNLIKE) | (values > high * UNLIKE)
+            for recording, value in values[is_unlike].items():
                 odd[str(recording)].append(
                     f"{TRAITS[trait]} {value:.3g}, for {low:.3g} to {high:.3g}"
                 )
         if name != "hsmm":
-            scaler, windows = self._open(name, load_classifier)[1], data.windows
+            scaler = self._open(name, load_classifier)[1]
+            windows = data.windows
             scaled = (windows[list(gaze.FEATURES)] - scaler.low_) / scaler.range_
             beyond = ((scaled < 0) | (scaled > 1))[windows["tracked"] >= 0.5]
             for recording, shares in beyond.groupby(windows["recording"]).mean().iterrows():
@@ -176,7 +252,8 @@ class SavedModels:
         about, model = self._open("hsmm", HSMM.load)
         known = set(about["study_areas"] or about["areas"]) - {gaze.OUTSIDE}
         drawn = {area.name for area in areas} if about["study_areas"] else set()
-        if drawn != known if drawn else not seen <= {*known, gaze.OUTSIDE}:
+        fits = drawn == known if drawn else seen <= {*known, gaze.OUTSIDE}
+        if not fits:
             raise Skip(f"it was trained with the areas {sorted(known)}; give the same")
         kind = PooledObserver if isinstance(model.emissions, Pooled) else AreaObserver
         observer = kind(tuple(about["areas"]), tuple(about["legs"]))
@@ -186,9 +263,9 @@ class SavedModels:
     def _fitting(self, data: Measured) -> Recogniser:
         dwells = scanned(data)
         recogniser, shortest = self._recogniser(data.study.areas, set(dwells["area"]))
-        legs = self._about("hsmm")["legs"]
-        if legs and (unknown := set(dwells["leg"]) - {*legs, NO_PHASE}):
-            raise Skip(f"it knows the phases {legs}, and not {sorted(unknown)}")
+        phases = self._about("hsmm")["legs"]
+        if phases and (unknown := set(dwells["phase"]) - {*phases, NO_PHASE}):
+            raise Skip(f"it knows the phases {phases}, and not {sorted(unknown)}")
         if shortest != data.study.choices.shortest_dwell:
             raise Skip(f"it was trained with choices.shortest_dwell = {shortest}; give the same")
         return recogniser

@@ -25,9 +25,16 @@ LONGEST_KEPT_S = 120.0
 
 
 class Reading(NamedTuple):
-    """The `risk` known since `risk_since`, and the `state` of the dwell that ended at `state_at`.
+    """A monitor's latest answer. What is not known yet is NaN or None.
 
-    `beliefs` gives each state's probability. What is not known yet is NaN or None.
+    Attributes
+    ----------
+    risk, risk_since : float
+        The probability of forgetting, and the time (s) since which it has been known.
+    state, state_at
+        The most probable state of the last whole dwell, and the time (s) at which that ended.
+    beliefs : dict
+        The filtered posterior: each state's probability.
     """
 
     risk: float = np.nan
@@ -69,7 +76,15 @@ class Monitor:
         self._settled = -np.inf  # the onset of the last event that was passed on
 
     def begin_phase(self, name: str, onset: float) -> None:
-        """Say that a phase begins at this time, before giving the samples that follow."""
+        """Announce a phase, before giving the samples that follow its onset.
+
+        Parameters
+        ----------
+        name
+            One that the HSMM learned.
+        onset
+            In seconds, on the samples' clock.
+        """
         if self._states:
             self._states.begin_phase(name, onset)
 
@@ -192,7 +207,7 @@ class _States:
         self._filter = markov.Filter(model)
         self._open = pd.DataFrame()  # the last dwell, which may go on, and the fixations after it
         self._last = pd.DataFrame()  # the dwell before that
-        self._known_phases = getattr(recogniser.observer, "legs", ())
+        self._known_phases = getattr(recogniser.observer, "phases", ())
         first_phase = "all" if "all" in self._known_phases else NO_PHASE
         self._phases = [(-np.inf, first_phase)]  # the current one, and any that are announced
 
@@ -212,7 +227,9 @@ class _States:
         if len(dwells) < 2:
             return {}
 
-        done = dwells[:-1].assign(recording="", person="", continued=False, leg=self._phases[0][1])
+        done = dwells[:-1].assign(
+            recording="", person="", continued=False, phase=self._phases[0][1]
+        )
         ended = done["offset"].iloc[-1]
         if n_begun := sum(onset < ended for onset, _ in self._phases[1:]):
             spans = pd.DataFrame(self._phases, columns=["onset", "value"])

@@ -19,7 +19,13 @@ class Skip(Exception):
 
 @dataclass
 class Skipped:
-    """Collects the `reasons`, by analysis."""
+    """The analyses that a study could not support.
+
+    Attributes
+    ----------
+    reasons : dict
+        Why not, by analysis.
+    """
 
     reasons: dict[str, str] = field(default_factory=dict)
 

@@ -79,10 +79,12 @@ def forgetting_sequences(data: Measured, relative: bool = False) -> gaze.Sequenc
     """
     sheet = _events(data)
     sequences = _candidates(data, sheet, relative)
-    label, asked = np.zeros(len(sequences.index), bool), np.zeros(len(sequences.index), bool)
+    label = np.zeros(len(sequences.index), bool)
+    asked = np.zeros(len(sequences.index), bool)
     events: dict = dict(list(sheet.dropna(subset="onset").groupby("recording")))
     for name, rows in sequences.index.groupby("recording").indices.items():
-        own, end = events.get(name, sheet[:0]), sequences.index["end"].to_numpy()[rows]
+        own = events.get(name, sheet[:0])
+        end = sequences.index["end"].to_numpy()[rows]
         onset = own["onset"].to_numpy()
         if "probes" in data.sheets:
             last = np.searchsorted(end, onset, "right") - 1
@@ -133,7 +135,22 @@ def _candidates(data: Measured, sheet: pd.DataFrame, relative: bool) -> gaze.Seq
 def compare_classifiers(
     run: Run, sequences: gaze.Sequences, models: dict[str, Classifier], protocol: str
 ) -> pd.DataFrame:
-    """`forgetting.cross_validate` under one protocol: the held-out predictions."""
+    """Cross-validate classifiers on a study's sequences.
+
+    Parameters
+    ----------
+    run, models
+        As in `forgetting.cross_validate`.
+    sequences
+        From `forgetting_sequences`.
+    protocol
+        "shuffled", "blocked" or "by_person".
+
+    Returns
+    -------
+    pandas.DataFrame
+        The held-out predictions.
+    """
     index = sequences.index
     n_folds = min(run.profile.folds, index["person"].nunique())
     if not can_train(index, protocol, n_folds, run.seed):
@@ -201,7 +218,20 @@ def _schedule(events: pd.DataFrame) -> float | None:
 
 
 def audit(run: Run, data: Measured) -> pd.DataFrame:
-    """`forgetting.audit` of the study's events or wrong answers, under each of its label rules."""
+    """Audit shuffled cross-validation on a study's own gaze, with its events moved in time.
+
+    Parameters
+    ----------
+    run
+        Gives the folds and the seed.
+    data
+        A measured study with raw samples, and probes or forgetting.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As from `forgetting.audit`, for each label rule.
+    """
     sheet = _events(data)
     windows = data.by_individual(data.windows[data.windows["recording"].isin(sheet["recording"])])
     events = sheet[~sheet["correct"]] if "probes" in data.sheets else sheet
@@ -259,7 +289,8 @@ def classify(run: Run, data: Measured, target: str) -> pd.DataFrame:
     )
     n_folds = min(run.profile.folds, people[classes].min())
     folds = StratifiedGroupKFold(n_folds, shuffle=True, random_state=run.seed)
-    x, y = features.loc[windows.index].to_numpy(), windows[target].to_numpy()
+    x = features.loc[windows.index].to_numpy()
+    y = windows[target].to_numpy()
     predicted = cross_val_predict(model, x, y, groups=windows["person"], cv=folds)
     return windows[["person", "recording", "start", "end"]].assign(label=y, predicted=predicted)
 
@@ -281,7 +312,8 @@ def balanced_accuracy(predictions: pd.DataFrame, seed: int = 0) -> Estimate:
     """
     right = predictions["label"] == predictions["predicted"]
     cells = right.groupby([predictions["person"], predictions["label"]])
-    hits, totals = cells.sum().unstack(fill_value=0), cells.size().unstack(fill_value=0)
+    hits = cells.sum().unstack(fill_value=0)
+    totals = cells.size().unstack(fill_value=0)
     drawn = resampled_counts(len(hits), seed)
     with np.errstate(invalid="ignore"):  # a resample may lack a class
         recalls = (drawn @ hits.to_numpy()) / (drawn @ totals.to_numpy())

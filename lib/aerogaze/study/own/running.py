@@ -14,7 +14,15 @@ from aerogaze.study.own.settings import load_study, report_folder
 from aerogaze.study.own.sheets import read_sheet
 from aerogaze.study.run.cache import file_digest
 from aerogaze.study.run.notebooks import describe_failure, execute
-from aerogaze.study.run.publishing import HIDDEN, digests, drafting, publish, require_writable
+from aerogaze.study.run.publishing import (
+    HIDDEN,
+    digests,
+    drafting,
+    publish,
+    read_record,
+    require_writable,
+    write_record,
+)
 
 NOTEBOOK = Path("notebooks/your_recordings.ipynb")
 CACHE = ".aerogaze_cache"
@@ -48,9 +56,11 @@ def run_study(path: Path, profile: str, seed: int | None = None) -> tuple[Path, 
     for kind in study.sheets:
         read_sheet(study, kind)  # a mistake is reported now, before the slow start
     folder = report_folder(study.path)
-    notebook, cache = project_root() / NOTEBOOK, cache_folder()
+    notebook = project_root() / NOTEBOOK
+    cache = cache_folder()
     if not notebook.exists():  # no project is here, and people's data must not go in the package
-        notebook, cache = study_files() / NOTEBOOK, cache_folder(folder.parent / CACHE)
+        notebook = study_files() / NOTEBOOK
+        cache = cache_folder(folder.parent / CACHE)
     parameters = {"PROFILE": profile, "STUDY": str(study.path)}
     with drafting(folder, "report", _written_before(folder)) as draft:
         require_writable(cache)
@@ -81,26 +91,22 @@ def _page(notebook: Path, title: str) -> str:
 def _written_before(folder: Path) -> dict[str, str]:
     """The digest of each file that the last run wrote, or "" where it recorded none."""
     if (folder / WRITTEN).is_file():
-        lines = (folder / WRITTEN).read_text("utf-8", "replace").splitlines()
-        listed = {name: digest for name, _, digest in (line.partition("\t") for line in lines)}
-        # A list that came with somebody's folder may name anything, so only what is inside counts.
-        inside = (
-            name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve())
-        )
-        return {name: listed[name] for name in inside if (folder / name).is_file()}
+        listed = read_record(folder / WRITTEN, folder)
+        return {name: digest for name, digest in listed.items() if (folder / name).is_file()}
     if folder.is_file() or any(not file.name.startswith(HIDDEN) for file in folder.glob("*")):
         raise InputError(f"{folder} exists and is no report of aerogaze's. Move or rename it.")
     return {}
 
 
 def _publish(draft: Path, folder: Path) -> Path | None:
-    before, new = _written_before(folder), digests(draft)
+    before = _written_before(folder)
+    new = digests(draft)
     for name in sorted(new.keys() - before.keys()):
         if (folder / name).exists() and file_digest(folder / name) != new[name]:
             raise InputError(
                 f"The report would replace your own {folder / name}. Move or rename it."
             )
-    (draft / WRITTEN).write_text("".join(f"{name}\t{new[name]}\n" for name in new), "utf-8")
+    write_record(draft / WRITTEN, new)
     # Models take long to train, and each needs the file beside it, so they are kept as a set.
     models = [name for name in before if name.startswith("models/")]
     changed = any(file_digest(folder / name) != new.get(name) for name in models)

@@ -105,7 +105,23 @@ def report_folder(study_file: Path) -> Path:
 
 
 def load_study(path: str | PathLike[str]) -> Study:
-    """Raises InputError for a mistake. Paths in the file count from its folder."""
+    """Read and check a study file; see docs/your-study.md.
+
+    Parameters
+    ----------
+    path
+        A TOML file. Paths in it count from its folder.
+
+    Returns
+    -------
+    Study
+        For `measure`.
+
+    Raises
+    ------
+    InputError
+        For a mistake, with the key and the fix.
+    """
     file = Path(path).expanduser().absolute()
     with naming(path):
         try:
@@ -160,7 +176,8 @@ def _study(file: Path, settings: dict[str, Any]) -> Study:
     others = {file.resolve(), *(sheet.resolve() for sheet in sheets.values())}
     gaze_files = [source for path, source in sources.items() if path not in others]
     gaze_files = [replace(source, has_areas_sheet="areas" in sheets) for source in gaze_files]
-    title, simulated = settings.get("title", file.stem), settings.get("simulated", False)
+    title = settings.get("title", file.stem)
+    simulated = settings.get("simulated", False)
     more = clocks, _markers(settings.get("markers", {})), _choices(settings.get("choices", {}))
     return Study(file, title, simulated, gaze_files, areas, sheets, tasks, models, *more, picture)
 
@@ -274,7 +291,8 @@ def _sources(file: Path, entry: Any, where: str, shared_screen: Any) -> list[Sou
         from_path = "{" in person
         for part, text in {"folder": path.parent.name, "file": stem(path.name), **parts}.items():
             person = person.replace(f"{{{part}}}", text)
-        shown, phase = tidy(Path(name).as_posix()), tidy(parts.get("phase", ""))
+        shown = tidy(Path(name).as_posix())
+        phase = tidy(parts.get("phase", ""))
         sources.append(Source(path, shown, tidy(person), screen, columns, shared, from_path, phase))
     return sources
 

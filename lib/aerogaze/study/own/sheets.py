@@ -92,10 +92,11 @@ def read_sheet(study: Study, kind: str) -> Sheet:
             raise InputError(f'Its column sync needs {kind} = {{ file = "...", marker = "..." }}.')
         used = [*times, *text, *WHOSE, "exclude", "include"]
         unused = table.unused([*used, *EDGES, "phase"] if kind == "areas" else used)
-        for name in (name for name in unused if name in single):
+        unknown = [name for name in unused if name in single]
+        for name in unknown:
             _refuse_meaningful(cells[f"column {name}"].rename(name), kind, rows, table)
         if kind == "people":
-            covariates = {f"column {name}": name for name in unused if name in single}
+            covariates = {f"column {name}": name for name in unknown}
             each = cells[list(covariates)].rename(columns=covariates).to_dict("index")
             rows["covariates"] = pd.Series(each)
             unused = [name for name in unused if name not in single]
@@ -160,7 +161,8 @@ def _with_values(rows: pd.DataFrame, table: Table, kind: str, study: Study) -> p
 
 def _refuse_meaningful(cells: pd.Series, kind: str, rows: pd.DataFrame, table: Table) -> None:
     """Stop at an unknown column that may say which rows count, or how long they last."""
-    name, words = str(cells.name), cells.map(key)
+    name = str(cells.name)
+    words = cells.map(key)
     if re.fullmatch(REMARKS, key(name)):
         return
     lacks_answers = kind == "forgetting" and "correct" not in table.chosen

@@ -134,7 +134,8 @@ def _matched_entropies(moves: pd.DataFrame, keys: list[str]) -> list[pd.Series]:
     usable = sizes[sizes >= max(FEWEST_FOR_ENTROPY, sizes.median() / 4)]
     if usable.empty:
         return []
-    size, rows = usable.min(), []
+    size = usable.min()
+    rows = []
     for cell, length in zip(usable.index, usable, strict=True):
         count = min(int(np.ceil(length / size)), MOST_BLOCKS)
         for start in np.linspace(0, length - size, count).astype(int):

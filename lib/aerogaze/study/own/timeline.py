@@ -25,7 +25,9 @@ def finder(recordings: pd.DataFrame) -> Callable[..., set[str]]:
 
     `recordings` is indexed by name, and has a `person`, the name `exported`, and a `trial`.
     """
-    by_name, by_person, by_export = defaultdict(set), defaultdict(set), defaultdict(set)
+    by_name = defaultdict(set)
+    by_person = defaultdict(set)
+    by_export = defaultdict(set)
     for name, person, exported in recordings[["person", "exported"]].itertuples():
         file, mark, labels = name.partition("#")
         # Its labels may begin with its person, which is no name for a recording.
@@ -58,7 +60,9 @@ def match_recordings(
     A name that fits none is an error, unless its person is `excused`, or `lenient` is set because
     it may belong to a file that could not be read.
     """
-    find, found, above = finder(recordings), [], ""
+    find = finder(recordings)
+    found = []
+    above = ""
     for line, names, typed, excluded in rows[["names", "typed", "excluded"]].itertuples():
         person, name, trial = names
         fits = find(*names)
@@ -181,7 +185,7 @@ def rows_from_markers(
 
 
 def in_phases(dwells: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
-    """The dwells, cut where a phase begins or ends, each with its phase as its `leg`."""
+    """The dwells, cut where a phase begins or ends, each with its `phase`."""
     edges = pd.DataFrame(
         {
             "recording": np.tile(spans["recording"], 2),
@@ -189,7 +193,7 @@ def in_phases(dwells: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
         }
     )
     dwells = gaze.cut_dwells(dwells, edges)
-    return dwells.assign(leg=value_during(dwells, spans).fillna(NO_PHASE))
+    return dwells.assign(phase=value_during(dwells, spans).fillna(NO_PHASE))
 
 
 def closed(spans: pd.DataFrame) -> pd.DataFrame:
@@ -201,7 +205,8 @@ def closed(spans: pd.DataFrame) -> pd.DataFrame:
 
 def value_during(dwells: pd.DataFrame, spans: pd.DataFrame) -> pd.Series:
     """The `value` of the last span begun at each dwell's onset, unless its `offset` has passed."""
-    values, times = np.full(len(dwells), None), dwells["onset"].to_numpy() + 1e-6
+    values = np.full(len(dwells), None)
+    times = dwells["onset"].to_numpy() + 1e-6
     rows_of = dwells.groupby("recording").indices
     spans = closed(spans)
     for name, onset, offset, value in spans[["recording", "onset", "offset", "value"]].to_numpy():

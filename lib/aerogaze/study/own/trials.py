@@ -60,7 +60,8 @@ def trial_at(trials: pd.DataFrame, recording: pd.Series, time: pd.Series) -> np.
     """The number of the trial that holds each time."""
     numbers = np.zeros(len(time), int)
     trials_of = trials.groupby("recording").indices
-    onsets, times = trials["onset"].to_numpy(), time.to_numpy(float) + 1e-6
+    onsets = trials["onset"].to_numpy()
+    times = time.to_numpy(float) + 1e-6
     for name, rows in recording.groupby(recording).indices.items():
         own = trials_of[name]
         numbers[rows] = own[(np.searchsorted(onsets[own], times[rows], "right") - 1).clip(0)]

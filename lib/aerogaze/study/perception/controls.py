@@ -23,7 +23,21 @@ COCKPITS = {
 
 
 def labelled_cohort(run: Run, dataset: str = "cockpit") -> pd.DataFrame:
-    """The dwells, with their `label`, of one of COCKPITS or of "cockpit_other"."""
+    """Simulate a run's cadets, and label their dwells from their spoken reports.
+
+    Parameters
+    ----------
+    run
+        Gives the cohort's size and seed.
+    dataset
+        "cockpit"; "cockpit_geometric"; "cockpit_null", whose states look the same; or
+        "cockpit_other", from the second simulator.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The dwells, with their ``label`` and ``true_state``.
+    """
     if dataset in COCKPITS:
         return with_labels(*scanning.observe_cohort(run, COCKPITS[dataset]), cockpit.TASKS)
     if dataset != "cockpit_other":
@@ -41,15 +55,29 @@ def stack_flights(flights: Sequence[tuple[pd.DataFrame, pd.DataFrame]]) -> pd.Da
         pd.concat(tables, keys=names, names=["recording"]).reset_index(0).reset_index(drop=True)
         for tables in zip(*flights, strict=True)
     )
-    dwells = dwells.rename(columns={"state": "true_state"}).assign(person=dwells["recording"])
+    dwells = dwells.rename(columns={"state": "true_state", "leg": "phase"})
+    dwells["person"] = dwells["recording"]
     return with_labels(dwells, reports, cockpit.TASKS)
 
 
-def true_recogniser(flight: cockpit.Flight, knobs: cockpit.Perception, model: str) -> Recogniser:
-    """The model that made a flight's areas, or the HMM with the same emissions and mean spells."""
-    durations = Durations.from_table(knobs.durations(5 * cockpit.STATE_DWELLS.max()))
-    if model == "hmm" or knobs.spread is None:
-        durations = Durations.geometric(1 - 1 / (knobs.durations() @ np.arange(1, 1001)))
+def true_recogniser(flight: cockpit.Flight, settings: cockpit.Perception, model: str) -> Recogniser:
+    """Build the model that generated a simulated flight's areas.
+
+    Parameters
+    ----------
+    flight, settings
+        From `cockpit.plan_flight`, and what that was given.
+    model
+        "hsmm", or "hmm" for the same emissions and mean durations.
+
+    Returns
+    -------
+    Recogniser
+        With the true parameters.
+    """
+    durations = Durations.from_table(settings.durations(5 * cockpit.STATE_DWELLS.max()))
+    if model == "hmm" or settings.spread is None:
+        durations = Durations.geometric(1 - 1 / (settings.durations() @ np.arange(1, 1001)))
     n_states = len(cockpit.STATES)
     emissions = Categorical.from_table(flight.true_moves.reshape(n_states, -1, len(cockpit.AREAS)))
     truth = HSMM(np.full(n_states, 1 / n_states), cockpit.STATE_CHANGES, durations, emissions)

@@ -16,18 +16,34 @@ SHIFTS, BY_CHANCE = 500, 0.01
 def label_reports(
     reports: pd.DataFrame, dwells: pd.DataFrame, tasks: Mapping[str, Sequence[str]]
 ) -> pd.DataFrame:
-    """The reports (`recording`, `time`, `task`) that count, with `matched` and a `label`.
+    """Label spoken reports by how well gaze bears them out, as Gao et al. (2023) do.
 
     A report counts if one of its task's areas serves another task too, and matches if a dwell on
     any of them comes within 1 s. Of the nearest five, itself included, four or five matches are
-    high, three moderate, and fewer low. A recording with under five such reports gets no labels.
+    high, three moderate, and fewer low.
+
+    Parameters
+    ----------
+    reports
+        With ``recording``, ``time`` (s) and ``task``.
+    dwells
+        With ``recording``, ``area``, ``onset`` and ``offset``.
+    tasks
+        The areas that each task needs.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The reports that count, with ``matched`` and a ``label``. A recording with under five gets
+        no labels.
     """
     if unknown := set(reports["task"]) - set(tasks):
         raise ValueError(f"No areas are given for the tasks {sorted(map(str, unknown))}.")
     uses = pd.Series([area for areas in tasks.values() for area in set(areas)]).value_counts()
     shared = [task for task, areas in tasks.items() if (uses[list(areas)] > 1).any()]
     kept = reports[reports["task"].isin(shared)].reset_index(drop=True)
-    matched, labels = np.zeros(len(kept), bool), np.full(len(kept), None)
+    matched = np.zeros(len(kept), bool)
+    labels = np.full(len(kept), None)
     for recording, spoken in kept.groupby("recording"):
         rows = spoken.index.to_numpy()
         own = dwells[dwells["recording"] == recording]
@@ -43,10 +59,24 @@ def label_reports(
 
 
 def label_dwells(dwells: pd.DataFrame, labelled: pd.DataFrame) -> pd.Series:
-    """Give each label (`recording`, `time`, `label`) to the nearest dwell within 1 s of it."""
+    """Give each label to the nearest dwell within 1 s of it.
+
+    Parameters
+    ----------
+    dwells
+        With ``recording``, ``onset`` and ``offset``.
+    labelled
+        With ``recording``, ``time`` (s) and ``label``.
+
+    Returns
+    -------
+    pandas.Series
+        Each dwell's label, which most lack.
+    """
     labels = pd.Series(None, dwells.index, dtype=object, name="label")
     for recording, own in dwells.groupby("recording"):
-        onset, offset = own["onset"].to_numpy(), own["offset"].to_numpy()
+        onset = own["onset"].to_numpy()
+        offset = own["offset"].to_numpy()
         given = labelled[labelled["recording"] == recording].dropna(subset=["time", "label"])
         distances = (np.maximum(onset - time, time - offset) for time in given["time"])
         nearest = zip(distances, given["label"], strict=True)
@@ -58,7 +88,18 @@ def label_dwells(dwells: pd.DataFrame, labelled: pd.DataFrame) -> pd.Series:
 def with_labels(
     dwells: pd.DataFrame, reports: pd.DataFrame, tasks: Mapping[str, Sequence[str]]
 ) -> pd.DataFrame:
-    """The dwells with the `label` that the spoken reports give them, where they give one."""
+    """Add the noisy labels of perception that spoken reports give.
+
+    Parameters
+    ----------
+    dwells, reports, tasks
+        As in `label_reports`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The dwells with a column ``label``: "high", "moderate", "low" or missing.
+    """
     return dwells.assign(label=label_dwells(dwells, label_reports(reports, dwells, tasks)))
 
 
@@ -78,7 +119,7 @@ def name_states(path: np.ndarray, labels: pd.Series, n_states: int) -> tuple[str
 def beats_chance(path: np.ndarray, labels: pd.Series, n_states: int) -> bool:
     """Whether states and labels agree better than they do with the states moved in time.
 
-    Moving keeps the spells of both, which a shuffle would not.
+    Moving keeps the runs of both, which a shuffle would not.
     """
     given = np.flatnonzero(labels.notna())
     codes = pd.Index(STATES).get_indexer(pd.Index(labels.iloc[given]))
@@ -97,8 +138,7 @@ def _pairing(states: np.ndarray, codes: np.ndarray, n_states: int) -> tuple[dict
     together = np.bincount(states * len(STATES) + codes, minlength=n_states * len(STATES))
     together = together.reshape(n_states, len(STATES))
     present = np.flatnonzero(together.any(axis=0))
-    excess = (together - np.outer(together.sum(1), together.sum(0)) / max(len(codes), 1))[
-        :, present
-    ]
+    by_chance = np.outer(together.sum(1), together.sum(0)) / max(len(codes), 1)
+    excess = (together - by_chance)[:, present]
     rows, columns = linear_sum_assignment(excess, maximize=True)
     return dict(zip(rows, present[columns], strict=True)), excess[rows, columns].sum()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from aerogaze.gaze.dwells import behavior_database, non_dwell_times, previous_area, unbroken_parts
 from aerogaze.markov import Categorical, Emissions, Gaussian, Pooled
-from aerogaze.study.scanning import mine_legs, stretches
+from aerogaze.study.scanning import mine_phases, stretches
 
 
 class Observer(Protocol):
@@ -31,67 +31,67 @@ def _codes(values: pd.Series, known: Sequence[str]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class PlainObserver:
-    """Sees each dwell as its area: equation 4 of Gao et al. With `legs`, each has its own table."""
+    """Sees each dwell as its area: equation 4 of Gao et al. Any `phases` have a table each."""
 
     areas: tuple[str, ...]
-    legs: tuple[str, ...] = ()
+    phases: tuple[str, ...] = ()
 
     @classmethod
     def fit(cls, dwells: pd.DataFrame) -> "PlainObserver":
         return cls(_known(dwells, "area"))
 
     @classmethod
-    def fit_per_leg(cls, dwells: pd.DataFrame) -> "PlainObserver":
-        return cls(_known(dwells, "area"), _known(dwells, "leg"))
+    def fit_per_phase(cls, dwells: pd.DataFrame) -> "PlainObserver":
+        return cls(_known(dwells, "area"), _known(dwells, "phase"))
 
     def emissions(self) -> Categorical:
-        return Categorical(len(self.areas), max(1, len(self.legs)))
+        return Categorical(len(self.areas), max(1, len(self.phases)))
 
     def observe(self, dwells: pd.DataFrame) -> pd.DataFrame:
         codes = {"area": _codes(dwells["area"], self.areas)}
-        if self.legs:
-            codes["leg"] = _codes(dwells["leg"], self.legs)
+        if self.phases:
+            codes["phase"] = _codes(dwells["phase"], self.phases)
         return pd.DataFrame(codes, dwells.index)
 
 
 @dataclass(frozen=True)
 class AreaObserver:
-    """Sees each dwell as its area, with a free table for each leg and area before."""
+    """Sees each dwell as its area, with a free table for each phase and area before."""
 
     areas: tuple[str, ...]
-    legs: tuple[str, ...]
+    phases: tuple[str, ...]
 
     @classmethod
     def fit(cls, dwells: pd.DataFrame) -> "AreaObserver":
-        return cls(_known(dwells, "area"), _known(dwells, "leg"))
+        return cls(_known(dwells, "area"), _known(dwells, "phase"))
 
     def emissions(self) -> Categorical:
-        return Categorical(len(self.areas), max(1, len(self.legs)) * len(self.areas))
+        return Categorical(len(self.areas), max(1, len(self.phases)) * len(self.areas))
 
     def observe(self, dwells: pd.DataFrame) -> pd.DataFrame:
         before = _codes(previous_area(dwells), self.areas)
-        leg = _codes(dwells["leg"], self.legs) if self.legs else 0
-        context = np.where((before < 0) | (leg < 0), -1, leg * len(self.areas) + before)
+        phase = _codes(dwells["phase"], self.phases) if self.phases else 0
+        context = np.where((before < 0) | (phase < 0), -1, phase * len(self.areas) + before)
         codes = {"area": _codes(dwells["area"], self.areas), "context": context}
         return pd.DataFrame(codes, dwells.index)
 
 
 @dataclass(frozen=True)
 class PooledObserver:
-    """Sees each dwell's area and log length, given the person, the area before and the leg."""
+    """Sees each dwell's area and log length, given the person, the area before and the phase."""
 
     areas: tuple[str, ...]
-    legs: tuple[str, ...]
+    phases: tuple[str, ...]
     n_people: int = 1
 
     @classmethod
     def fit(cls, dwells: pd.DataFrame) -> "PooledObserver":
-        return cls(_known(dwells, "area"), _known(dwells, "leg"), dwells["person"].nunique())
+        return cls(_known(dwells, "area"), _known(dwells, "phase"), dwells["person"].nunique())
 
     def emissions(self) -> Pooled:
-        # A single leg is no context, and would only repeat the other terms.
-        legs = [len(self.legs)] * (len(self.legs) > 1)
-        return Pooled(len(self.areas), (len(self.areas), *legs), self.n_people)
+        # A single phase is no context, and would only repeat the other terms.
+        phases = [len(self.phases)] if len(self.phases) > 1 else []
+        return Pooled(len(self.areas), (len(self.areas), *phases), self.n_people)
 
     def observe(self, dwells: pd.DataFrame) -> pd.DataFrame:
         columns = {
@@ -100,8 +100,8 @@ class PooledObserver:
             "person": pd.factorize(dwells["person"])[0],
             "before": _codes(previous_area(dwells), self.areas),
         }
-        legs = {"leg": _codes(dwells["leg"], self.legs)} if len(self.legs) > 1 else {}
-        return pd.DataFrame(columns | legs, dwells.index)
+        phases = {"phase": _codes(dwells["phase"], self.phases)} if len(self.phases) > 1 else {}
+        return pd.DataFrame(columns | phases, dwells.index)
 
 
 @dataclass(frozen=True)
@@ -112,13 +112,13 @@ class RuleObserver:
     """
 
     pooled: PooledObserver
-    expected: dict[tuple[str, ...], str]  # by (leg, *the dwells so far)
+    expected: dict[tuple[str, ...], str]  # by (phase, *the dwells so far)
 
     @classmethod
     def fit(cls, dwells: pd.DataFrame) -> "RuleObserver":
-        rules = mine_legs(stretches(dwells)).query("length > 2").sort_values("support")
-        rows = rules[["leg", "pattern"]].to_numpy()  # the best supported comes last, and stays
-        return cls(PooledObserver.fit(dwells), {(leg, *p[:-1]): p[-1] for leg, p in rows})
+        rules = mine_phases(stretches(dwells)).query("length > 2").sort_values("support")
+        rows = rules[["phase", "pattern"]].to_numpy()  # the best supported comes last, and stays
+        return cls(PooledObserver.fit(dwells), {(phase, *p[:-1]): p[-1] for phase, p in rows})
 
     def emissions(self) -> Pooled:
         usual = self.pooled.emissions()
@@ -135,16 +135,17 @@ class RuleObserver:
 class GaussianObserver:
     """Sees each dwell as three numbers, which use no later dwell."""
 
-    supports: dict[tuple[str, ...], float]  # by (leg, *pattern)
+    supports: dict[tuple[str, ...], float]  # by (phase, *pattern)
     limits: dict[str, float]  # seconds, by area
 
     @classmethod
     def fit(cls, dwells: pd.DataFrame) -> "GaussianObserver":
-        rules, limits = mine_legs(stretches(dwells)), behavior_database(dwells)["limit"].dropna()
+        rules = mine_phases(stretches(dwells))
+        limits = behavior_database(dwells)["limit"].dropna()
         if rules.empty or limits.empty:
             raise ValueError("Too few dwells for a rule base and limits: observe areas instead.")
-        rows = rules[["leg", "pattern", "support"]].to_numpy()
-        return cls({(leg, *pattern): support for leg, pattern, support in rows}, dict(limits))
+        rows = rules[["phase", "pattern", "support"]].to_numpy()
+        return cls({(phase, *pattern): support for phase, pattern, support in rows}, dict(limits))
 
     def emissions(self) -> Gaussian:
         return Gaussian()
@@ -164,17 +165,17 @@ class GaussianObserver:
 
 
 def _recent_scans(dwells: pd.DataFrame, longest: int) -> Iterator[list[tuple[str, ...]]]:
-    """For each dwell, the runs of areas that end with it, as (leg, *areas), the longest first."""
+    """For each dwell, the runs of areas that end with it, as (phase, *areas), the longest first."""
     recent: tuple[str, ...] = ()
     starts = np.diff(unbroken_parts(dwells), prepend=0) > 0
-    for leg, area, start in zip(dwells["leg"], dwells["area"], starts, strict=True):
+    for phase, area, start in zip(dwells["phase"], dwells["area"], starts, strict=True):
         recent = (area,) if start else (*recent, area)[-longest:]
-        yield [(leg, *recent[k:]) for k in range(len(recent))]
+        yield [(phase, *recent[k:]) for k in range(len(recent))]
 
 
 OBSERVERS: dict[str, Callable[[pd.DataFrame], Observer]] = {
     "plain": PlainObserver.fit,
-    "plain_per_leg": PlainObserver.fit_per_leg,
+    "plain_per_leg": PlainObserver.fit_per_phase,
     "areas": AreaObserver.fit,
     "pooled": PooledObserver.fit,
     "pooled_rules": RuleObserver.fit,

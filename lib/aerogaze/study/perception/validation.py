@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from sklearn.metrics import mutual_info_score
 
 from aerogaze.evaluation import person_folds
-from aerogaze.study.perception.recogniser import Method, Recogniser, fit_and_pair
+from aerogaze.study.perception.recogniser import Method, Recogniser, fit_and_pair, fit_perception
 from aerogaze.study.run import Run
 
 STAYS = (None, 20, 40)  # mean durations to choose among, in dwells; None leaves them to EM
@@ -54,9 +55,8 @@ def cross_validate(
         The states always take their likeliest names: the score is what tests those.
     """
     by_key = dict(zip(_keys(methods), methods, strict=True))
-    n_folds = min(run.profile.folds, dwells["person"].nunique())
-    folds = person_folds(dwells["person"], n_folds, run.seed)
-    tested = [dwells["person"].isin(people) for _, people in folds]
+    tested = person_folds(dwells["person"], run.profile.folds, run.seed)
+    n_folds = len(tested)
     training = [dwells[~test] for test in tested]
     trials = [
         (key, fold, candidate)
@@ -107,7 +107,8 @@ def _name(setting: object) -> str:
 
 
 def _keys(methods: Sequence[Method]) -> list[tuple[str, ...]]:
-    names, keys = [tuple(map(_name, method)) for method in methods], []
+    names = [tuple(map(_name, method)) for method in methods]
+    keys = []
     for own in names:
         alike = [other for other in names if other[:3] == own[:3]]
         differing = [own[k] for k in range(3, len(own)) if len({other[k] for other in alike}) > 1]
@@ -115,3 +116,11 @@ def _keys(methods: Sequence[Method]) -> list[tuple[str, ...]]:
     if repeated := [key for key, count in Counter(keys).items() if count > 1]:
         raise ValueError(f"The method {repeated[0]} is listed twice.")
     return keys
+
+
+def held_out_likelihoods(
+    dwells: pd.DataFrame, test: np.ndarray, method: Method, seed: int
+) -> pd.Series:
+    """Each test person's log-likelihood per dwell, under a model of the others."""
+    recogniser = fit_perception(dwells[~test], method, seed)
+    return recogniser.score(dwells[test]).groupby(dwells["person"]).mean()

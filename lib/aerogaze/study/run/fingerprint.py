@@ -42,7 +42,9 @@ class Fingerprints:
     def of(self, value: object) -> tuple[str, dict[Name, str]]:
         """A value's fingerprint, and the digest of each name in a module that it reaches."""
         first = _Description(value, self)
-        waiting, packages, reached = list(first.names), set(first.packages), {}
+        waiting = list(first.names)
+        packages = set(first.packages)
+        reached = {}
         while waiting:
             if (name := waiting.pop()) not in reached:
                 reached[name] = self.digest(name)
@@ -140,7 +142,9 @@ class _Description(cloudpickle.Pickler):
         if isinstance(value, ModuleType):
             self._met[value] = len(self._met)
             return [_members(value)]
-        module, name, at_home = value.__module__, value.__qualname__, _is_at_home(value)
+        module = value.__module__
+        name = value.__qualname__
+        at_home = _is_at_home(value)
         compiled = isinstance(value, type) and not value.__flags__ & _HEAP_TYPE
         if compiled or (at_home and is_installed(module)):
             self.packages.add(module)
@@ -195,7 +199,8 @@ class _Description(cloudpickle.Pickler):
             self.packages.add(module.__name__)
             return
         named = bool(attributes) and attributes[0] in vars(module)
-        for name in {attributes[0]} - {"__file__"} if named else _members(module):
+        read = {attributes[0]} - {"__file__"} if named else _members(module)
+        for name in read:
             self.names.add((f"{module.__name__}:", name))
             self._follow(vars(module)[name], attributes[1:] if named else ())
 
@@ -243,29 +248,36 @@ def _code_digest(code: CodeType) -> str:
 @cache
 def _globals_read(code: CodeType) -> list[tuple[str, ...]]:
     """Each global name that some code reads, with the attributes that it takes of it."""
-    steps, read = _steps(code), set()
-    for place, step in enumerate(steps):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+    instructions = _instructions(code)
+    read = set()
+    for place, instruction in enumerate(instructions):
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             taken = takewhile(
-                lambda s: s.opname in ("LOAD_ATTR", "LOAD_METHOD"), steps[place + 1 :]
+                lambda s: s.opname in ("LOAD_ATTR", "LOAD_METHOD"), instructions[place + 1 :]
             )
-            read.add((step.argval, *(attribute.argval for attribute in taken)))
+            read.add((instruction.argval, *(attribute.argval for attribute in taken)))
     return sorted(read)
 
 
 @cache
 def _imports(code: CodeType) -> list[tuple[str, tuple[str, ...] | None, int]]:
     """Each import in some code: the module, the names taken from it, and its leading dots."""
-    steps = _steps(code)
+    instructions = _instructions(code)
     return [
-        (step.argval, members.argval, level.argval)
-        for level, members, step in zip(steps, steps[1:], steps[2:], strict=False)
-        if step.opname == "IMPORT_NAME"
+        (instruction.argval, members.argval, level.argval)
+        for level, members, instruction in zip(
+            instructions, instructions[1:], instructions[2:], strict=False
+        )
+        if instruction.opname == "IMPORT_NAME"
     ]
 
 
-def _steps(code: CodeType) -> list[dis.Instruction]:
+def _instructions(code: CodeType) -> list[dis.Instruction]:
     """The instructions of some code and of the functions inside it."""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    instructions = [
+        instruction
+        for instruction in dis.get_instructions(code)
+        if instruction.opname != "EXTENDED_ARG"
+    ]
     inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return steps + [step for part in inner for step in _steps(part)]
+    return instructions + [instruction for part in inner for instruction in _instructions(part)]

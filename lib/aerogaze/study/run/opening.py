@@ -16,9 +16,28 @@ NOTEBOOK = "AEROGAZE_NOTEBOOK"  # the name of the file that is being executed
 def begin(
     name: str, profile: str, seed: int, output: str, computes: bool = True
 ) -> tuple[Run, "Page"]:
-    """Start a notebook. `output` is the folder for its figures and results.
+    """Start a notebook.
 
-    A page that `computes` its own numbers says so when they are those of the quick profile.
+    Parameters
+    ----------
+    name
+        Its figures and results are saved under this.
+    profile
+        "quick", "default" or "paper".
+    seed
+        Of the run.
+    output
+        The folder for its figures and results, from the project's root.
+    computes
+        Whether the page has numbers of its own, and so must say when they are from the quick
+        profile.
+
+    Returns
+    -------
+    run : Run
+        For computing.
+    page : Page
+        For the report cells.
     """
     # Imported here, since every worker loads this module and none of them draws.
     from IPython import get_ipython

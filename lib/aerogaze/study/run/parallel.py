@@ -57,7 +57,8 @@ def stop_workers() -> None:
 
 def _on_this_machine(jobs: Jobs) -> Iterator[tuple[str, Any]]:
     """No more workers than free cores, since each must load, trace and compile for itself."""
-    waiting, cores = iter(jobs), joblib.cpu_count()
+    waiting = iter(jobs)
+    cores = joblib.cpu_count()
     running: dict[Future, tuple[int, str]] = {}
     try:
         while True:

@@ -5,7 +5,21 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Profile:
-    """How large a run is. `epochs` is the fixed count under `shuffled`."""
+    """The size of a run. ``PROFILES`` holds "default", "quick" and "paper".
+
+    Parameters
+    ----------
+    name
+        Of the profile.
+    controllers, minutes
+        The simulated radar cohort, and the length of each session.
+    pilots, circuits
+        The simulated cockpit cohort, and the length of each flight.
+    folds
+        Of cross-validation.
+    epochs
+        The most that a network trains for.
+    """
 
     name: str
     controllers: int = 20

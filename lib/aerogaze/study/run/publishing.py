@@ -75,6 +75,23 @@ def digests(folder: Path) -> dict[str, str]:
     return {path.relative_to(folder).as_posix(): file_digest(path) for path in files}
 
 
+def write_record(path: Path, written: Mapping[str, str]) -> None:
+    """Keep the `digests` of what a run wrote, for the next run to know its own files by."""
+    path.write_text("".join(f"{name}\t{digest}\n" for name, digest in written.items()), "utf-8")
+
+
+def read_record(path: Path, folder: Path) -> dict[str, str]:
+    """What `write_record` kept about `folder`. A record may be absent, or lack the digests."""
+    written = {}
+    lines = path.read_text("utf-8", "replace").splitlines() if path.is_file() else []
+    for line in lines:
+        name, _, digest = line.partition("\t")
+        # A record that came with somebody's folder may name anything.
+        if (folder / name).resolve().is_relative_to(folder.resolve()):
+            written[name] = digest
+    return written
+
+
 def publish(
     draft: Path, folder: Path, before: Mapping[str, str], precious: Container[str] = ()
 ) -> Path | None:

@@ -1,11 +1,8 @@
-"""Where code comes from: the installed packages, the library's own files, and their imports."""
+"""Where code comes from: the installed packages, or files that a user may edit."""
 
-import hashlib
-import re
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.metadata import distributions
@@ -22,7 +19,6 @@ NUMERICAL = {"sklearn": "scikit-learn"} | {
     )
 }
 _INSTALLED = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-_IMPORT = re.compile(r"^\s*(?:from|import) (aerogaze[\w.]*)(?: import (\([^)]*\)|.*))?", re.M)
 
 
 @cache
@@ -64,44 +60,3 @@ def _origin(module: str) -> str | None:
     except ValueError:  # made in memory
         return None
     return spec.origin or next(iter(spec.submodule_search_locations or ()), None) if spec else None
-
-
-def library_sources() -> dict[str, str]:
-    """The text of each module by its dotted name, with any data files beside it."""
-    sources = {}
-    for path in LIBRARY.rglob("*.py"):
-        parts = path.relative_to(LIBRARY.parent).with_suffix("").parts
-        files = [path, *sorted(path.parent.glob("*.toml")), *sorted(path.parent.glob("*.csv"))]
-        name = ".".join(parts).removesuffix(".__init__")
-        sources[name] = "".join(file.read_text("utf-8") for file in files)
-    return sources
-
-
-def imported_modules(source: str) -> Iterator[str]:
-    """The names under `aerogaze` that some code imports."""
-    for module, names in _IMPORT.findall(source):
-        yield module
-        yield from (f"{module}.{name}" for name in re.findall(r"\w+", names))
-
-
-def own_modules(sources: list[str], folder: Path) -> list[str]:
-    """The text of the modules in `folder` that some code imports, directly or through others."""
-    unread, found = sorted(folder.rglob("*.py")), list(sources)
-    for source in found:  # which grows as it is read
-        named = re.findall(r"\w+", " ".join(re.findall(r".*import.*", source)))
-        for file in [f for f in unread if Path(f.relative_to(folder).parts[0]).stem in named]:
-            found.append(file.read_text("utf-8", "replace"))
-            unread.remove(file)
-    return found[len(sources) :]
-
-
-def library_digest(modules: Iterable[str]) -> str:
-    """A digest of some modules, of all that they import, and of the numerical stack's versions."""
-    sources, reached, waiting = library_sources(), set(), list(modules)
-    while waiting:
-        name = waiting.pop()
-        if name in sources and name not in reached:
-            reached.add(name)
-            waiting += imported_modules(sources[name])
-    text = "".join(sources[name] for name in sorted(reached)) + numerical_versions()
-    return hashlib.sha256(text.encode()).hexdigest()

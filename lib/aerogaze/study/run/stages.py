@@ -24,9 +24,18 @@ Calls = dict[str, tuple[partial, dict[Name, str]]]  # by key, with the names the
 
 @dataclass(frozen=True)
 class Run:
-    """Results are kept in `cache` under a fingerprint of their code and their arguments.
+    """A run's size and seed, with its cache and its parallel workers.
 
-    `steps` are functions of your own, by name, that the experiments use in place of the usual ones.
+    Parameters
+    ----------
+    profile
+        One of ``PROFILES``, or your own.
+    seed
+        Draws the simulated people and the folds.
+    cache
+        The folder that keeps results, under a fingerprint of their code and their arguments.
+    steps
+        Functions of your own to use as `gaze.measure`'s "clean", "detect" or "features".
     """
 
     profile: Profile
@@ -35,20 +44,57 @@ class Run:
     steps: Mapping[str, Callable] = field(default_factory=dict, hash=False)
 
     def pick(self, default: T, quick: T) -> T:
-        """One setting for a full run, and another for a quick one."""
+        """Choose a setting by the size of the run.
+
+        Parameters
+        ----------
+        default, quick
+            The settings for a full run and for a quick one.
+
+        Returns
+        -------
+        object
+            One of the two.
+        """
         return quick if self.profile.name == "quick" else default
 
     def cached(self, function: Callable[..., T], *args: Any) -> T:
-        """`function(*args)`, computed here unless its result is already kept."""
+        """Call a function in this process, unless its result is in the cache.
+
+        Parameters
+        ----------
+        function, *args
+            The call. docs/running.md says which changes compute it again.
+
+        Returns
+        -------
+        object
+            Its result.
+        """
         return self._results(function, [args], lambda missing, results: None)[0]
 
     def map(
         self, function: Callable[..., T], jobs: Iterable[tuple], label: str, local: bool = False
     ) -> list[T]:
-        """`function(*job)` for each job, in parallel, and in the order given.
+        """Call a function for each job, in parallel, unless its result is in the cache.
 
-        Each result is kept as it arrives, so an interrupted run resumes where it stopped. Jobs go
-        to the Dask scheduler in AEROGAZE_CLUSTER, if any, unless `local`.
+        Each result is kept as it arrives, so an interrupted run resumes where it stopped.
+
+        Parameters
+        ----------
+        function
+            It may be defined in a notebook.
+        jobs
+            The arguments of each call.
+        label
+            For the progress bar.
+        local
+            Stay on this machine, even if AEROGAZE_CLUSTER names a Dask scheduler.
+
+        Returns
+        -------
+        list
+            The results, in the order of the jobs.
         """
         cluster = None if local else os.environ.get("AEROGAZE_CLUSTER")
         return self._results(function, list(jobs), partial(self._share_out, label, cluster))
