@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from aerogaze.evaluation.scoring import score_statistics
 from aerogaze.study import own
 
 AREAS = np.array(["A", "B", "C", "D"])
@@ -69,3 +70,9 @@ def compared(data, run=None):
 
 def findings(tests):
     return set(tests.query("family == 'primary' and p_adjusted < 0.05")["measure"])
+
+
+def paired_differences(first, second):
+    """Each score of one table of predictions less that of another."""
+    ours, theirs = score_statistics(first), score_statistics(second)
+    return {name: (ours[name] - theirs[name]).estimate() for name in ours}

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from experiments import paired_differences
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -14,7 +15,6 @@ from aerogaze.evaluation import (
     make_folds,
     mean_interval,
     overlaps,
-    paired_differences,
     scores,
     scoring,
 )

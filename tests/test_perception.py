@@ -82,7 +82,7 @@ def test_gaussian_observations_on_a_case_worked_by_hand():
     looks = pd.DataFrame({"area": list("ABAB"), "onset": [0, 1, 2, 6], "offset": [1, 2, 6, 7]})
     looks = looks.assign(duration=looks["offset"] - looks["onset"], phase="up")
     supports = {("up", "A", "B"): 0.5, ("up", "B", "A", "B"): 0.25, ("down", "B", "A"): 1.0}
-    seen = perception.GaussianObserver(supports, {"B": 2.0}).observe(looks)
+    seen = perception.observers.GaussianObserver(supports, {"B": 2.0}).observe(looks)
     assert list(seen["agreement"]) == [0, 0.5, 0, 0.75]
     np.testing.assert_allclose(np.exp(seen["overdue"]), [np.nan, np.nan, np.nan, 2])
 

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from experiments import compared, experiment, findings, measured, trial
+from experiments import compared, experiment, findings, measured, paired_differences, trial
 from sklearn.metrics import balanced_accuracy_score
 
 from aerogaze import gaze
-from aerogaze.evaluation import paired_differences
 from aerogaze.study import own
 from aerogaze.study.run import PROFILES, Run
 

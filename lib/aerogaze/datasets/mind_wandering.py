@@ -84,10 +84,10 @@ def probes_from(summaries: list[pd.DataFrame]) -> tuple[np.ndarray, pd.DataFrame
     def separate(totals: np.ndarray) -> np.ndarray:
         return np.diff(totals, axis=1, prepend=0)[:, ::-1]
 
-    def mean(column: str, weights: np.ndarray, least: float = 1) -> np.ndarray:
+    def mean(column: str, weights: np.ndarray) -> np.ndarray:
         own = separate(weights)
         totals = separate(np.nan_to_num(stacked(column)) * weights)
-        return totals / np.where(own >= least, own, np.nan)
+        return totals / np.where(own >= 1, own, np.nan)
 
     fixations = stacked("NumFix")
     blinks = stacked("NumBlink")

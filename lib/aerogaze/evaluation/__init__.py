@@ -11,7 +11,7 @@ from aerogaze.evaluation.results import (
     select,
     table_over_seeds,
 )
-from aerogaze.evaluation.scoring import paired_differences, scores
+from aerogaze.evaluation.scoring import scores
 
 __all__ = [
     "PROTOCOLS",
@@ -24,7 +24,6 @@ __all__ = [
     "make_folds",
     "mean_interval",
     "overlaps",
-    "paired_differences",
     "person_folds",
     "pick",
     "result_table",

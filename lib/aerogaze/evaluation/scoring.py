@@ -96,12 +96,3 @@ def scores(predictions: pd.DataFrame, seed: int = 0) -> dict[str, Estimate]:
         ``brier``.
     """
     return {name: score.estimate() for name, score in score_statistics(predictions, seed).items()}
-
-
-def paired_differences(
-    first: pd.DataFrame, second: pd.DataFrame, seed: int = 0
-) -> dict[str, Estimate]:
-    """Each score of `first` less that of `second`, with the same people drawn for both."""
-    ours = score_statistics(first, seed)
-    theirs = score_statistics(second, seed)
-    return {name: (ours[name] - theirs[name]).estimate() for name in ours}

@@ -1,7 +1,7 @@
 """The plot theme, figures and named results."""
 
 from aerogaze.report.estimate_plots import interval_table, plot_estimates
-from aerogaze.report.gaze_plots import frame_screen, plot_heat, plot_scanpath, shade_events
+from aerogaze.report.gaze_plots import plot_heat, plot_scanpath, shade_events
 from aerogaze.report.page import Page
 from aerogaze.report.theme import COLOURS, LABELS, label_of, use_theme
 from aerogaze.report.words import compare, escape, listed, number, points, span
@@ -12,7 +12,6 @@ __all__ = [
     "Page",
     "compare",
     "escape",
-    "frame_screen",
     "interval_table",
     "label_of",
     "listed",

@@ -9,7 +9,6 @@ from aerogaze.study.forgetting.baselines import (
 from aerogaze.study.forgetting.comparison import (
     PUBLISHED_ACCURACY,
     RECOMMENDED,
-    Comparison,
     cross_validate,
     over_seeds,
     train_on_all,
@@ -25,7 +24,6 @@ __all__ = [
     "LABEL_RULES",
     "PUBLISHED_ACCURACY",
     "RECOMMENDED",
-    "Comparison",
     "audit",
     "cross_validate",
     "gaze_beyond_history",

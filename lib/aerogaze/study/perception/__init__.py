@@ -12,28 +12,21 @@ from aerogaze.study.perception.labels import (
 )
 from aerogaze.study.perception.observers import (
     AreaObserver,
-    GaussianObserver,
     Observer,
     PooledObserver,
 )
 from aerogaze.study.perception.recogniser import (
-    FITTINGS,
     MODELS,
-    OBSERVATIONS,
     Method,
     Recogniser,
     fit_perception,
 )
-from aerogaze.study.perception.validation import HeldOut, cross_validate
+from aerogaze.study.perception.validation import cross_validate
 
 __all__ = [
-    "FITTINGS",
     "MODELS",
-    "OBSERVATIONS",
     "STATES",
     "AreaObserver",
-    "GaussianObserver",
-    "HeldOut",
     "Method",
     "Observer",
     "PooledObserver",
