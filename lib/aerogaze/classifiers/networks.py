@@ -1,6 +1,7 @@
 """Jin et al.'s CNN-LSTM and its two ablations, in Keras."""
 
 import os
+import random
 import tempfile
 import threading
 from collections.abc import Callable
@@ -240,9 +241,13 @@ class Network(SequenceClassifier):
         keras = import_keras()
         _, steps, n_features = shape
         if callable(self.architecture):
-            keras.backend.clear_session()
-            keras.utils.set_random_seed(self.seed)
-            return _compiled(self.architecture(steps, n_features))
+            # Keras seeds new layers from Python's generator, which is left as it was found.
+            callers_state = random.getstate()
+            random.seed(self.seed)
+            try:
+                return _compiled(self.architecture(steps, n_features))
+            finally:
+                random.setstate(callers_state)
         if not 0 < self.n_independent < n_features:
             raise ValueError(
                 f"With {n_features} features, n_independent={self.n_independent} leaves a branch "

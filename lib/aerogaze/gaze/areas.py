@@ -34,6 +34,14 @@ class Area:
         return Outline(self.corners).contains_points(np.column_stack([x, y]) + 1e-6)
 
 
+Areas = Sequence[Area] | Mapping[str, Any]
+
+
+def as_areas(areas: Areas) -> Sequence[Area]:
+    """Areas, whether or not they have been through `parse_areas`."""
+    return parse_areas(areas) if isinstance(areas, Mapping) else areas
+
+
 def parse_areas(table: Mapping[str, object]) -> list[Area]:
     """Make areas of interest (AOIs) from a dictionary, such as the ``[areas]`` of a study file.
 
@@ -112,7 +120,7 @@ def locate(x: ArrayLike, y: ArrayLike, areas: Sequence[Area]) -> np.ndarray:
     return names
 
 
-def assign_areas(events: pd.DataFrame, areas: Sequence[Area], screen: Screen) -> pd.DataFrame:
+def assign_areas(events: pd.DataFrame, areas: Areas, screen: Screen) -> pd.DataFrame:
     """Name the area of interest (AOI) in which each event lies.
 
     Parameters
@@ -129,4 +137,5 @@ def assign_areas(events: pd.DataFrame, areas: Sequence[Area], screen: Screen) ->
     pandas.DataFrame
         The same rows with ``area``: "outside" in no AOI, and missing where there is no position.
     """
-    return events.assign(area=locate(*screen.to_pixels(events["x"], events["y"]), areas))
+    x, y = screen.to_pixels(events["x"], events["y"])
+    return events.assign(area=locate(x, y, as_areas(areas)))

@@ -8,7 +8,8 @@ from aerogaze.gaze.clock import Clock, even_clock, samples_within
 from aerogaze.gaze.eyes import track_eyes
 from aerogaze.gaze.runs import find_runs, flag_runs, spread_runs
 from aerogaze.gaze.thresholds import Cleaning, with_keywords
-from aerogaze.recordings import Recording
+from aerogaze.recordings import InputError, Recording
+from aerogaze.recordings.recording import require_recording
 
 LOOK_AHEAD_S = 1.0  # no sample further ahead than this changes a cleaned sample or an event's end
 
@@ -42,6 +43,8 @@ def clean(recording: Recording, clock: Clock | None = None, **thresholds: float)
     >>> len(samples), list(samples.columns)
     (6000, ['time', 'x', 'y', 'pupil', 'status'])
     """
+    require_recording(recording)
+    _refuse_fractions(recording)
     limits = with_keywords(Cleaning, thresholds)
     clock = clock or even_clock(recording)
     track = track_eyes(recording, clock, limits)
@@ -62,6 +65,19 @@ def clean(recording: Recording, clock: Clock | None = None, **thresholds: float)
         "status": pd.Categorical.from_codes(status, dtype=STATUS),
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def _refuse_fractions(recording: Recording) -> None:
+    """Refuse "pixels" that nearly all lie within one of the screen's corner."""
+    if recording.gaze_unit != "px" or recording.origin.startswith("centre"):
+        return
+    x, y = (recording.samples[axis].to_numpy(float) for axis in "xy")
+    further = np.maximum(x, y)
+    if (further > 0).sum() > 10 * (further > 1.5).sum() + 50:
+        raise InputError(
+            'Gaze lies between 0 and 1, so it is not in pixels. Give gaze_unit="norm" to the '
+            "Recording, or multiply by the screen's size."
+        )
 
 
 def _interpolate(values: np.ndarray, longest: int) -> None:

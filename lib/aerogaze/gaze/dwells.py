@@ -10,6 +10,7 @@ from scipy.special import entr
 
 from aerogaze.gaze.areas import OUTSIDE
 from aerogaze.gaze.runs import spread_runs
+from aerogaze.recordings.recording import require_columns
 
 SHORTEST_DWELL_S = 0.2
 # Over a longer hole nobody knows where the eyes went, so nothing is joined or timed across it.
@@ -35,6 +36,7 @@ def find_dwells(events: pd.DataFrame, shortest: float = SHORTEST_DWELL_S) -> pd.
         A row for each dwell, with ``area``, ``onset``, ``offset`` and ``duration``, which is the
         sum of its fixations'. Where there are several recordings, ``recording`` names them.
     """
+    require_columns(events, ["area", "onset", "offset", "duration"], "See `assign_areas`.")
     fixations = events[events["kind"] == "fixation"] if "kind" in events else events
     fixations = _with_recordings(fixations)
     names = [pd.factorize(fixations["recording"])[0]] if "recording" in fixations else []

@@ -1,6 +1,7 @@
 """Jin et al.'s 44 features of each window. docs/features.md defines them."""
 
 from collections.abc import Callable, Mapping
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -140,7 +141,14 @@ def features_at(
     windows = windows.join(table[list(FEATURES)].replace(np.inf, np.nan))
     for name, feature in (extra or {}).items():
         spans = zip(first, stop, begun, over, strict=True)
-        windows[name] = [feature(samples.iloc[a:b], events.iloc[c:d]) for a, b, c, d in spans]
+        values = [feature(samples.iloc[a:b], events.iloc[c:d]) for a, b, c, d in spans]
+        for value in values:
+            if not isinstance(value, Real | np.bool_):
+                raise TypeError(
+                    f"The feature {name!r} gave {type(value).__name__}. It must `return` one "
+                    "number, or np.nan where it has none."
+                )
+        windows[name] = values
     return windows
 
 

@@ -1,17 +1,18 @@
 """From a recording to its events, windows and dwells, by steps that can each be replaced."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from aerogaze.gaze.areas import Area, assign_areas
+from aerogaze.gaze.areas import Areas, assign_areas
 from aerogaze.gaze.cleaning import clean
 from aerogaze.gaze.dwells import SHORTEST_DWELL_S, find_dwells
 from aerogaze.gaze.events import detect_events
 from aerogaze.gaze.features import window_features
 from aerogaze.recordings import InputError, Recording, Screen
+from aerogaze.recordings.recording import require_columns
 
 EVENT_COLUMNS = ("kind", "onset", "offset", "duration", "x", "y", "amplitude")
 Step = Callable[..., pd.DataFrame]
@@ -33,6 +34,9 @@ class Measurement:
     samples: pd.DataFrame
     events: pd.DataFrame
     features: Step = window_features
+
+    def __repr__(self) -> str:
+        return f"<Measurement of {self.recording.name!r}: {len(self.events):,} events>"
 
     def windows(self, *settings: Any, **named: Any) -> pd.DataFrame:
         """Compute the features of each window.
@@ -70,7 +74,7 @@ class Measurement:
 
 def measure(
     recording: Recording,
-    areas: Sequence[Area] = (),
+    areas: Areas = (),
     *,
     clean: Step = clean,
     detect: Step = detect_events,
@@ -101,8 +105,7 @@ def measure(
     """
     samples = clean(recording)
     events = detect(samples)
-    if missing := [name for name in EVENT_COLUMNS if name not in getattr(events, "columns", ())]:
-        raise ValueError(f"A detector returns a table of events, and this one lacks {missing}.")
+    require_columns(events, EVENT_COLUMNS, "A detector returns a table of events.")
     if areas:
         events = assign_areas(events, areas, _screen(recording))
     return Measurement(recording, samples, events, features)

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from aerogaze.gaze.features import FEATURES
+from aerogaze.recordings.recording import require_columns
 
 MOST_SDS = 3.0  # so that one wild window cannot outweigh its neighbours
 
@@ -30,6 +31,9 @@ class Sequences:
     values: np.ndarray
     index: pd.DataFrame
     features: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return "<Sequences: {:,} of {} windows and {} features>".format(*self.values.shape)
 
 
 def label_windows(windows: pd.DataFrame, onsets: ArrayLike, horizon: float = 0) -> np.ndarray:
@@ -77,6 +81,7 @@ def make_sequences(
         Each takes its last window's other columns, its ``label`` among them. Its ``start`` and
         ``end`` span every sample that it was made from.
     """
+    require_columns(windows, ["recording", *features], 'Try windows.assign(recording="first").')
     if steps < 1:
         raise ValueError("A sequence has one step or more.")
     if taken := sorted({"label", "person", "recording"} & set(features)):

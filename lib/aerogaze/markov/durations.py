@@ -7,7 +7,7 @@ fitting starts, and a parameter whose default is positive stays positive.
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -61,7 +61,7 @@ class Durations:
     """
 
     family: Family
-    log_table: np.ndarray
+    log_table: np.ndarray = field(repr=False)
     parameters: np.ndarray
 
     @classmethod

@@ -80,6 +80,10 @@ class HSMM:
         if not smoothing >= 0:
             raise ValueError("smoothing must be zero or more")
 
+    def __repr__(self) -> str:
+        parts = f"{self.durations.name} durations, {type(self.emissions).__name__} emissions"
+        return f"<{type(self).__name__}: {self.n_states} states, {parts}>"
+
     @classmethod
     def from_tables(
         cls, start: ArrayLike, transitions: ArrayLike, durations: ArrayLike, emissions: ArrayLike

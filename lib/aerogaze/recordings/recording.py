@@ -304,3 +304,12 @@ def require_columns(table: Any, names: Iterable[str], advice: str) -> None:
     """Refuse anything but a table with these columns."""
     if missing := [name for name in names if name not in getattr(table, "columns", ())]:
         raise InputError(f"This {type(table).__name__} lacks the columns {missing}. {advice}")
+
+
+def require_recording(recording: object) -> None:
+    """Refuse anything but one recording."""
+    if not isinstance(recording, Recording):
+        raise InputError(
+            f"Give one Recording, not a {type(recording).__name__}. `read` returns a list of them, "
+            "so take each in turn. For a table of samples, use Recording(table, screen)."
+        )

@@ -85,7 +85,7 @@ def _phase(table: pd.DataFrame) -> list[str]:
 
 
 def stretches(
-    dwells: pd.DataFrame, seconds: float | None = STRETCH_S, least_filled: float = 1
+    dwells: pd.DataFrame, seconds: float | None = STRETCH_S, least_filled: float | None = None
 ) -> pd.DataFrame:
     """Cut dwells into the scanpaths that the miner takes as sequences.
 
@@ -99,7 +99,8 @@ def stretches(
     seconds
         The length of a scanpath. With None, every unbroken pass of a phase is one.
     least_filled
-        A shorter pass is one scanpath if it lasts this share of `seconds`.
+        A shorter pass is one scanpath if it lasts this share of `seconds`. By default none is,
+        unless every pass is shorter.
 
     Returns
     -------
@@ -107,19 +108,18 @@ def stretches(
         A row for each dwell that is kept, with its ``sequence`` and its area as the ``item``.
     """
     phases = dwells[_phase(dwells)]
-    passes = dwells.groupby(
-        [unbroken_parts(dwells), (phases != phases.shift()).any(axis=1).cumsum()]
-    )
-    scanpaths = dwells[["person", "recording", *phases]].assign(
-        sequence=passes.ngroup(), item=dwells["area"]
-    )
-    if seconds is None:
-        return scanpaths
+    phase_number = (phases != phases.shift()).any(axis=1).cumsum()
+    passes = dwells.groupby([unbroken_parts(dwells), phase_number])
+    scanpaths = dwells.filter(["person", "recording", "phase"])
+    scanpaths = scanpaths.assign(sequence=passes.ngroup(), item=dwells["area"])
     began = passes["onset"].transform("first")
+    ended = passes["offset"].transform("last")
+    if seconds is None or (least_filled is None and (began + seconds > ended).all()):
+        return scanpaths
     order = (dwells["onset"] - began) // seconds
-    needed = (order + 1).mask(order == 0, least_filled) * seconds
-    whole = began + needed <= passes["offset"].transform("last")
-    return scanpaths.assign(sequence=scanpaths.groupby(["sequence", order]).ngroup())[whole]
+    needed = (order + 1).mask(order == 0, least_filled or 1) * seconds
+    scanpaths["sequence"] = scanpaths.groupby(["sequence", order]).ngroup()
+    return scanpaths[began + needed <= ended]
 
 
 def mine_phases(

@@ -51,6 +51,9 @@ class Measured:
     accounting: pd.DataFrame = field(default_factory=pd.DataFrame)
     absent: set[str] = field(default_factory=set)  # people with no recording that is analysed
 
+    def __repr__(self) -> str:
+        return f"<Measured {self.study.title!r}: {len(self.quality):,} recordings>"
+
     def by_individual(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table with one `person` for all the names of one individual."""
         return table.assign(person=table["person"].map(self.individuals))

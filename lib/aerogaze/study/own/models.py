@@ -11,9 +11,11 @@ import pandas as pd
 
 from aerogaze import gaze
 from aerogaze.classifiers import Classifier, load_classifier, save_classifier
+from aerogaze.gaze.areas import Areas, as_areas
 from aerogaze.gaze.dwells import SHORTEST_DWELL_S
 from aerogaze.markov import HSMM, Pooled
 from aerogaze.recordings import Recording
+from aerogaze.recordings.recording import require_recording
 from aerogaze.study.own.analysis import decode_states, scanned
 from aerogaze.study.own.measured import Measured
 from aerogaze.study.own.monitor import Monitor
@@ -137,7 +139,7 @@ class SavedModels:
         return self._fitting(data).filter(data.dwells)
 
     def monitor(
-        self, like: Recording, areas: Sequence[gaze.Area] = (), classifier: str | None = "logistic"
+        self, like: Recording, areas: Areas = (), classifier: str | None = "logistic"
     ) -> Monitor:
         """Follow gaze as it arrives.
 
@@ -155,6 +157,8 @@ class SavedModels:
         Monitor
             For one recording.
         """
+        require_recording(like)
+        areas = as_areas(areas)
         pupil = like.samples.get("pupil")
         unit = like.pupil_unit if pupil is not None and (pupil.empty or pupil.any()) else "none"
         risk = self._classifier(classifier, areas, {unit}) if classifier else None
