@@ -8,6 +8,11 @@ from numpy.typing import ArrayLike
 from aerogaze.markov import tables
 from aerogaze.markov.hsmm import HSMM, IMPOSSIBLE
 
+NOT_INSTALLED = (
+    "This needs pomegranate, an optional extra that brings PyTorch. In the project's folder, run "
+    'pip install ".[pomegranate]". An HSMM with family="geometric" gives the same answers without.'
+)
+
 
 class PomegranateHMM(HSMM):
     """A hidden Markov model whose forward-backward and Viterbi passes are pomegranate's.
@@ -50,8 +55,11 @@ class PomegranateHMM(HSMM):
         return log_probability, path
 
     def _dense(self) -> Any:
-        from pomegranate.distributions import Categorical
-        from pomegranate.hmm import DenseHMM
+        try:
+            from pomegranate.distributions import Categorical
+            from pomegranate.hmm import DenseHMM
+        except ImportError:
+            raise ImportError(NOT_INSTALLED) from None
 
         start, moves, _ = self._chain()
         unused = [Categorical([[1.0]]) for _ in start]  # emissions arrive as log-likelihoods

@@ -80,7 +80,7 @@ class Page:
                 undated = {"CreationDate" if form == "pdf" else "Date": None}
                 figure.savefig(path.with_suffix(f".{form}"), bbox_inches="tight", metadata=undated)
         plt.close(figure)
-        display(Image(path.read_bytes(), alt=alt))
+        display(Image(path.read_bytes()), metadata={"image/png": {"alt": alt}})
         self.say(f"*{ORIGINS[data]}.* {caption}")
 
     def table(self, frame: pd.DataFrame, caption: str, *, data: Origin, form: str = ".2f") -> None:

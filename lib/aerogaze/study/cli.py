@@ -1,6 +1,7 @@
 """The `aerogaze` command."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -156,6 +157,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command.add_argument("--profile", choices=list(PROFILES), default="default")
     command.add_argument("--seed", type=int)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if options.command == "inspect":
             print(inspect(options.file, options.columns, options.json))
