@@ -5,11 +5,9 @@ from typing import Literal
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
-from aerogaze.report.progress import Progress
 from aerogaze.report.theme import INK
 from aerogaze.report.words import Interval, number
 
@@ -23,45 +21,16 @@ ORIGINS = {
     "own": "Your recordings",
 }
 RESULT_COLUMNS = ["dataset", "model", "protocol", "metric", "value", "low", "high"]
-OUT_OF_DATE = (
-    "> **Out of date.** Cells have been run again or skipped, so this page may mix old results "
-    "with new. Save the notebook, and choose *Run > Run All Cells*."
-)
 
 
 class Page:
     """Shows what a notebook finds, and saves it under `folder`."""
 
     def __init__(self, name: str, folder: Path) -> None:
-        self.name, self.folder = name, folder
+        self.name = name
+        self.folder = folder
         self.vector_formats: tuple[str, ...] = ()  # such as "pdf" and "svg", beside each PNG
-        self._rows: list[tuple[int, dict]] = []  # each after so many cells
-        self._progress = Progress()
-        waiting = Markdown("*The answer appears here when the last cell has run.*")
-        self._answer = display(waiting, display_id=f"answer-{name}")
-
-    def follow(self, shell: InteractiveShell) -> None:
-        """Say when the page is out of date, as cells run. A shell follows one page."""
-        hooks = {"pre_run_cell": self._starting, "post_run_cell": self._progress.finished}
-        for event, hook in hooks.items():
-            for old in list(shell.events.callbacks[event]):
-                if getattr(old, "__qualname__", None) == hook.__qualname__:
-                    shell.events.unregister(event, old)
-            shell.events.register(event, hook)
-
-    def _starting(self, info: ExecutionInfo) -> None:
-        before = len(self._progress.done)
-        on_page = self._progress.starting(info)
-        done = len(self._progress.done)
-        self._rows = [(cells, row) for cells, row in self._rows if cells < done]
-        if done < before:
-            self._show_answer(OUT_OF_DATE)
-        if on_page and not self._progress.in_order:
-            self.say(OUT_OF_DATE)
-
-    def _show_answer(self, markdown: str) -> None:
-        if self._answer is not None:
-            self._answer.update(Markdown(markdown))
+        self._rows: dict[tuple, dict] = {}  # by what each is of
 
     def say(self, markdown: str) -> None:
         """Show prose. Pass users' text through `escape` first."""
@@ -105,26 +74,21 @@ class Page:
         self.record_table(pd.DataFrame([{"dataset": dataset, "metric": metric, **more, **values}]))
 
     def record_table(self, frame: pd.DataFrame) -> None:
-        """Keep rows that have the result columns. Running a cell again replaces its rows."""
-        self._rows += [(len(self._progress.done), row) for row in frame.to_dict("records")]
+        """Keep rows that have the result columns. Each replaces an earlier one of its kind."""
+        for row in frame.to_dict("records"):
+            names = {
+                key: str(row[key]) for key in row.keys() - {"value", "low", "high", "se", "df"}
+            }
+            self._rows[tuple(sorted(names.items()))] = row
 
     def finish(self, answer: str) -> None:
-        """Put the answer at the top of the page and write the results, unless out of date."""
-        if not self._progress.in_order:
-            self._show_answer(OUT_OF_DATE)
-            return
-        latest = {}
-        for _, row in self._rows:
-            names = {key: str(row[key]) for key in row.keys() - {"value", "low", "high"}}
-            latest[tuple(sorted(names.items()))] = row
-        if latest:
-            results = pd.DataFrame(latest.values())
-            columns = list(dict.fromkeys([*RESULT_COLUMNS, *results.columns]))
+        """Write the results, and show the answer. A published report has it at the top."""
+        if self._rows:
+            results = pd.DataFrame(self._rows.values())
+            results = results.reindex(columns=list(dict.fromkeys([*RESULT_COLUMNS, *results])))
             path = self.path(f"results/{self.name}.csv")
-            results.reindex(columns=columns).to_csv(
-                path, index=False, float_format="%.6g", lineterminator="\n"
-            )
-        self._show_answer(f"**Answer.** {answer}")
+            results.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
+        display(Markdown(f"**Answer.** {answer}"), metadata={"answer": True})
 
     def path(self, relative: str) -> Path:
         """Where to write a file that belongs to this page."""

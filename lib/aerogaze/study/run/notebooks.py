@@ -139,6 +139,7 @@ def _tidy(notebook: nbformat.NotebookNode, parameters: Mapping) -> nbformat.Note
     del notebook.metadata["papermill"]
     notebook.metadata.language_info.pop("version", None)
     notebook.cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata.tags]
+    _lift_answer([cell for cell in notebook.cells if cell.cell_type == "code"])
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.tags else {}
         if "report" in cell.metadata.get("tags", []):  # a reader needs only its output
@@ -157,6 +158,16 @@ def _tidy(notebook: nbformat.NotebookNode, parameters: Mapping) -> nbformat.Note
             if "execution_count" in numbered:
                 numbered.execution_count = count
     return notebook
+
+
+def _lift_answer(cells: list[nbformat.NotebookNode]) -> None:
+    """Move the output of `Page.finish` up to the cell that began the page."""
+    opening = next((cell for cell in cells if "begin(" in cell.source), None)
+    for cell in cells:
+        for output in list(cell.outputs):
+            if opening and output.get("metadata", {}).pop("answer", False):
+                cell.outputs.remove(output)
+                opening.outputs.append(output)
 
 
 def describe_failure(notebook: Path, error: PapermillExecutionError) -> str:

@@ -40,7 +40,6 @@ def begin(
         For the report cells.
     """
     # Imported here, since every worker loads this module and none of them draws.
-    from IPython import get_ipython
     from IPython.display import Markdown, display
 
     from aerogaze.report import Page, use_theme
@@ -56,6 +55,4 @@ def begin(
         display(Markdown(warning))
     # A renamed copy of a notebook must not write over the original's results.
     page = Page(os.environ.get(NOTEBOOK, name), project_root() / output)
-    if shell := get_ipython():
-        page.follow(shell)
     return Run(PROFILES[profile], seed), page
