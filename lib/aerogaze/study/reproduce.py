@@ -12,6 +12,7 @@ from pathlib import Path
 
 import nbformat
 from papermill.exceptions import PapermillExecutionError
+from tqdm import tqdm
 
 from aerogaze.paths import cache_folder, project_root
 from aerogaze.study.findings import compare_runs, read_results
@@ -145,13 +146,14 @@ def _run_all(
                     outcome = done.result()
                 except PapermillExecutionError as error:
                     if error.ename != "Unavailable":
-                        print(describe_failure(notebook, error), KEPT, sep="\n", file=sys.stderr)
+                        tqdm.write(f"{describe_failure(notebook, error)}\n{KEPT}", sys.stderr)
                         return False
                     unavailable[notebook.stem], outcome = error.evalue, "not rerun: no data"
                 except OSError as error:
                     print(f"{notebook.name} stopped. {error}", file=sys.stderr)
                     return False
-                print(f"{notebook.stem:24} {outcome}", flush=True)
+                tqdm.write(f"{notebook.stem:24} {outcome}")
+                sys.stdout.flush()
     except KeyboardInterrupt:
         print("The run was stopped.", file=sys.stderr)
         return False

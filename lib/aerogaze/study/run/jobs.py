@@ -2,6 +2,7 @@
 
 import io
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from functools import cache, lru_cache, partial
@@ -15,6 +16,7 @@ import numpy as np
 
 from aerogaze.study.run.cache import make_entry
 from aerogaze.study.run.fingerprint import Fingerprints, Name, Unsure, look_up
+from aerogaze.study.run.sources import is_users
 
 Expected = Mapping[Name, tuple[str, bytes]]  # each name's digest and packed value, as sent
 LARGE_BYTES = 10**6
@@ -109,7 +111,13 @@ def perform(call: bytes, expected: Expected) -> bytes:
             unpacked = cloudpickle.loads(call)
         except (ImportError, AttributeError) as error:
             raise OtherCode(str(error)) from error
-        return make_entry(unpacked)
+        try:
+            return make_entry(unpacked)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [(f.filename, f.lineno, f.name, None) for f in frames if is_users(f.filename)]
+            vars(error)["own_frames"] = own
+            raise
 
 
 def _differs(here: Fingerprints, name: Name, digest: str) -> bool:
@@ -119,3 +127,10 @@ def _differs(here: Fingerprints, name: Name, digest: str) -> bool:
         return False
     except (AttributeError, Unsure):
         return True
+
+
+def shorten_traceback(error: Exception) -> None:
+    """Have IPython show a worker's error with only the lines that the user wrote."""
+    if hasattr(error, "own_frames"):
+        lines = traceback.format_list(error.own_frames) + traceback.format_exception_only(error)
+        vars(error)["_render_traceback_"] = lambda: [line.rstrip() for line in lines]

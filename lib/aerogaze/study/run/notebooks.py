@@ -24,6 +24,7 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
+from tqdm import tqdm
 
 from aerogaze.study.run.opening import NOTEBOOK
 from aerogaze.study.run.parallel import COLLECT_AFTER, SHARING, TENSORFLOW
@@ -65,6 +66,7 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(**options, cwd=str(notebook.parent), env=surroundings)
 
+    progress = _Progress(notebook)
     try:
         executed = papermill.execute_notebook(
             literal,
@@ -72,15 +74,36 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
             {**parameters, "OUTPUT": str(draft)},
             kernel_name="python3",
             kernel_manager_class=Kernel,
-            progress_bar={"desc": notebook.stem, "leave": False, "disable": None},
-            stderr_file=sys.stderr,
+            progress_bar=False,
+            stderr_file=progress,
+            on_cell_start=lambda **_: progress.bar.update(),
             extra_arguments=[*KERNEL_OPTIONS],
         )
     except (DeadKernelError, CancelledError, KeyboardInterrupt) as error:
         raise _interruption(nbformat.read(copy, 4)) from error
     finally:
+        progress.bar.close()
         scratch.cleanup()
     nbformat.write(_tidy(executed, parameters), copy)
+
+
+class _Progress:
+    """A notebook's own line in a terminal, which also shows any bar that its kernel draws."""
+
+    def __init__(self, notebook: Path) -> None:
+        cells = len(nbformat.read(notebook, 4).cells) + 1  # papermill adds one
+        form = "{desc:22} cell {n} of {total}{postfix}"
+        self.bar = tqdm(desc=notebook.stem, total=cells, bar_format=form, leave=False, disable=None)
+
+    def write(self, stderr: str) -> None:
+        for line in stderr.split("\n"):
+            if "\r" in line:
+                self.bar.set_postfix_str(line.rpartition("\r")[2].strip())
+            elif line:
+                tqdm.write(line, sys.stderr)
+
+    def flush(self) -> None:
+        pass
 
 
 def side_by_side(

@@ -60,3 +60,10 @@ def _origin(module: str) -> str | None:
     except ValueError:  # made in memory
         return None
     return spec.origin or next(iter(spec.submodule_search_locations or ()), None) if spec else None
+
+
+def is_users(path: str) -> bool:
+    """Whether a file is a notebook's cell or a module beside it."""
+    is_cell = path.startswith("<ipython")
+    is_elsewhere = not (is_installed_file(path) or Path(path).is_relative_to(LIBRARY))
+    return is_cell or (is_elsewhere and Path(path).is_absolute())

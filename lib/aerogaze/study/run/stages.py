@@ -14,7 +14,14 @@ from tqdm import tqdm
 from aerogaze.paths import cache_folder
 from aerogaze.study.run.cache import keep, make_entry, open_entry, recall
 from aerogaze.study.run.fingerprint import Fingerprints, Name, Unsure
-from aerogaze.study.run.jobs import OtherCode, pack_beside, pack_name, pack_with_modules, perform
+from aerogaze.study.run.jobs import (
+    OtherCode,
+    pack_beside,
+    pack_name,
+    pack_with_modules,
+    perform,
+    shorten_traceback,
+)
 from aerogaze.study.run.parallel import Jobs, in_parallel
 from aerogaze.study.run.profiles import Profile
 
@@ -141,6 +148,9 @@ class Run:
                         "workers and this kernel from the same files."
                     ) from None
                 name = str(error)
+            except Exception as error:
+                shorten_traceback(error)
+                raise
         warnings.warn(
             f"The workers have other code than this process ({name}), so the jobs run here, one "
             "by one. If you have edited a file, restart the kernel.",
