@@ -1,4 +1,4 @@
-"""A model with pooled emissions meets a new source, whose offsets it learns without labels."""
+"""Fitting a new participant's random effects, without labels."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,7 @@ def adapt(model: HSMM, sequences: Sequence[ArrayLike], n_iter: int = 4) -> HSMM:
     """
     average = _pooled(model).for_new_source()
     chain = model.with_emissions(LogLikelihoods())
-    if average.alike:  # it has no offsets
+    if average.alike:  # it has no random effects
         return model.with_emissions(average)
     values, _, bounds = encode(average, sequences)
 

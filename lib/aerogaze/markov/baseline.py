@@ -54,6 +54,9 @@ class PomegranateHMM(HSMM):
             raise ValueError(f"the sequence {IMPOSSIBLE}")
         return log_probability, path
 
+    def _is_dense_hmm(self) -> bool:
+        return False  # so that every pass is pomegranate's
+
     def _dense(self) -> Any:
         try:
             from pomegranate.distributions import Categorical

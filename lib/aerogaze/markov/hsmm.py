@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aerogaze.markov import expectation, kernels, log_space, storage, tables
+from aerogaze.markov import expectation, hmm_kernels, kernels, log_space, storage, tables
 from aerogaze.markov.durations import MAX_DURATION, Durations, Family
 from aerogaze.markov.emissions import Categorical, Emissions, Gaussian, codes
 
@@ -343,7 +343,10 @@ class HSMM:
         float
             A natural logarithm; -inf if the sequence is impossible.
         """
-        return expectation.log_likelihood(*self._chain(), *self._observe(sequence))
+        log_b, rows = self._observe(sequence)
+        if self._is_dense_hmm():
+            return self._hmm_forward(log_b, rows)[0]
+        return expectation.log_likelihood(*self._chain(), log_b, rows)
 
     def decode(self, sequence: ArrayLike) -> tuple[float, np.ndarray]:
         """Find the most probable path of states, by the Viterbi algorithm.
@@ -360,7 +363,13 @@ class HSMM:
         states : numpy.ndarray
             One for each step, [T].
         """
-        log_probability, path = kernels.viterbi(*self._chain(), *self._observe(sequence))
+        log_b, rows = self._observe(sequence)
+        start, moves, log_p = self._chain()
+        if self.durations.family == "geometric":
+            logs = tables.log(start), tables.log(moves)
+            log_probability, path = hmm_kernels.viterbi(*logs, log_b, rows)
+        else:
+            log_probability, path = kernels.viterbi(start, moves, log_p, log_b, rows)
         _require_possible(log_probability)
         return log_probability, path
 
@@ -378,6 +387,11 @@ class HSMM:
             The probability of each state given the whole sequence, [T, N].
         """
         log_b, rows = self._observe(sequence)
+        if self._is_dense_hmm():
+            log_likelihood, b, posterior = self._hmm_forward(log_b, rows)
+            _require_possible(log_likelihood)
+            hmm_kernels.smooth(self._chain()[1], b, rows, posterior)
+            return posterior
         steps = np.arange(len(rows))
         totals, *_, posterior = self._expect(log_b.take(rows, 0), steps, np.array([0, len(rows)]))
         _require_possible(totals[0])
@@ -473,6 +487,22 @@ class HSMM:
         model = HSMM(*arguments)
         model.history_ = history
         return model
+
+    def _is_dense_hmm(self) -> bool:
+        if self.durations.family != "geometric":
+            return False
+        start, moves, _ = self._chain()
+        return min(start.min(), moves.min()) > hmm_kernels.LEAST_PROBABILITY
+
+    def _hmm_forward(
+        self, log_b: np.ndarray, rows: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        """The log-likelihood, the likelihoods over each row's largest, and the forward terms."""
+        start, moves, _ = self._chain()
+        b, log_largest = kernels.relative(log_b, 0.0)
+        alpha = np.empty((len(rows), self.n_states))
+        log_likelihood = hmm_kernels.forward(start, moves, b, rows, alpha) + log_largest[rows].sum()
+        return float(np.nan_to_num(log_likelihood, nan=-np.inf, neginf=-np.inf)), b, alpha
 
     def _log_prior(self) -> float:
         return getattr(self.emissions, "log_prior", 0.0)

@@ -165,16 +165,16 @@ def log_survival(log_p: Array) -> Array:
 
 
 @kernel
-def _relative(log_b: Array) -> tuple[Array, Array]:
-    """Each likelihood over its row's largest, lifted to FLOOR; and the log of that largest."""
+def relative(log_b: Array, floor: float) -> tuple[Array, Array]:
+    """Each likelihood over its row's largest, lifted to `floor`; and the log of that largest."""
     b = np.empty(log_b.shape)
     shift = np.full(len(log_b), -np.inf)
     for row in range(len(log_b)):
         for j in range(log_b.shape[1]):
             shift[row] = max(shift[row], log_b[row, j])
         for j in range(log_b.shape[1]):
-            relative = log_b[row, j] - shift[row]  # NaN if no state can emit this
-            b[row, j] = max(np.exp(relative), FLOOR) if relative > -300.0 else FLOOR
+            below = log_b[row, j] - shift[row]  # NaN if no state can emit this
+            b[row, j] = max(np.exp(below), floor) if below > -300.0 else floor
     return b, shift
 
 
@@ -183,7 +183,7 @@ def scaled_filter(start: Array, a: Array, log_p: Array, log_b: Array, rows: Arra
 
     That shows when a higher floor changes the answer.
     """
-    b, _ = _relative(log_b)
+    b, _ = relative(log_b, FLOOR)
     n = len(start)
     found = []
     work = np.empty((len(rows), n + 1))
@@ -206,7 +206,7 @@ def _scaled_passes(
 ) -> tuple[Array, Array, Array, Array, Array]:  # fmt: skip
     """`scaled_counts`, in work arrays that it is given."""
     n = len(p)
-    b, shift = _relative(log_b)
+    b, shift = relative(log_b, FLOOR)
     totals = np.full(len(bounds) - 1, np.nan)
     first = np.zeros(n)
     seen = np.zeros(log_b.shape)

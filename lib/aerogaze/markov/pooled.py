@@ -70,9 +70,9 @@ class Pooled:
     scale: float = 1.0
     variances: np.ndarray | None = None  # of the standardised measure, by symbol
     # Refitting leaves some terms as they are, if these say so.
-    settled: bool = False  # all steps are of one source, and only its offsets are learned
+    settled: bool = False  # there is one source, and only its random effects are learned
     tied: bool = False  # a state has no effect of its own in any one context
-    alike: bool = False  # the sources have no offsets
+    alike: bool = False  # the sources have no random effects
 
     def __post_init__(self) -> None:
         self.n_contexts = tuple(map(int, np.ravel(self.n_contexts)))

@@ -111,7 +111,7 @@ def fit_pooled(
 
     def run(number: int, longest: int) -> HSMM:
         # Left free from the first, a state can come to mean different things in different
-        # contexts, and offsets can swallow a state that only some sources have.
+        # contexts, and random effects can swallow a state that only some sources have.
         simple = replace(emissions, tied=True, alike=emissions.alike or number % 2 == 1)
         if hints is not None and number == 0:
             model = HSMM.from_labels(parts, labels, n_states, simple, "geometric", n_iter=0)
