@@ -1,4 +1,4 @@
-"""Every recipe in docs/recipes.md runs after the set-up alone, and ends on finite numbers."""
+"""Every recipe in docs/recipes.md runs after the set-up alone, and gives what the page promises."""
 
 import os
 import re

@@ -189,3 +189,15 @@ def test_a_run_uses_its_own_interpreter_whatever_jupyter_lists(project, monkeypa
     write_notebook("01_a", "import sys\nPROFILE = sys.executable", WRITE.format(""))
     assert main([]) == 0
     assert reports(project)["result.txt"].decode() == sys.executable
+
+
+def test_the_answer_is_lifted_to_the_top_and_progress_stays_out_of_a_log(project, capsys):
+    opening = "from aerogaze.study import begin\nrun, page = begin('a', PROFILE, 0, OUTPUT)"
+    bar = "import sys, tqdm\nlist(tqdm.tqdm(range(3), 'Folds'))\nprint('Careful', file=sys.stderr)"
+    write_notebook("01_a", opening, bar, "print('Middle')", "page.finish('Yes.')")
+    assert main([]) == 0
+    assert capsys.readouterr().err == "Careful\n"
+    cells = nbformat.read(project / "reports/01_a.ipynb", 4).cells
+    answer, middle = (output for cell in cells for output in cell.outputs)
+    assert answer.data["text/markdown"] == "**Answer.** Yes."
+    assert middle.text == "Middle\n"

@@ -12,6 +12,7 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from papermill.exceptions import PapermillExecutionError
 
 from aerogaze.evaluation import pick, select
 from aerogaze.paths import cache_folder
@@ -109,6 +110,25 @@ def test_02_2_a_new_feature_joins_the_rest(change):
     more = change({"extra = {}": f"extra = {feature}"})
     assert np.isfinite(more.get(metric="lapse_shift", feature="pupil_sd")).all()
     assert "what the 45 say" in more.answer
+    assert "In a lapse `pupil_sd` shifts by" in more.text
+    assert "Your own features, as shares" in more.text
+
+
+def test_02_2_a_constant_feature_is_named_and_left_out(change):
+    constant = change({"extra = {}": 'extra = {"one": lambda samples, events: 1}'})
+    assert "never vary: ['one']" in constant.text
+    assert "what the 44 say" in constant.answer
+
+
+@pytest.mark.parametrize(
+    ("body", "said"), [("None", "must `return` one number"), ("samples['size']", "KeyError")]
+)
+def test_02_2_a_mistake_in_a_feature_is_reported_in_a_few_lines(change, body, said):
+    with pytest.raises(PapermillExecutionError) as failure:
+        change({"extra = {}": f'extra = {{"mine": lambda samples, events: {body}}}'})
+    shown = "\n".join(failure.value.traceback)
+    assert said in shown
+    assert len(shown.splitlines()) <= 5
 
 
 LONG_LIFT = {"metric": "lift_three_areas", "source": "flights", "length": "6+", "seed": "all"}
@@ -121,7 +141,7 @@ def test_03_1_a_wider_gap_does_not_raise_the_lift(usual, change):
 
 
 def test_03_2_without_contrast_long_patterns_are_chance(usual, change):
-    alike = change({"knobs = cockpit.Perception()": "knobs = cockpit.Perception(contrast=0)"})
+    alike = change({"settings = cockpit.Perception()": "settings = cockpit.Perception(contrast=0)"})
     assert alike.get(**LONG_LIFT).low < 1 < usual.get(**LONG_LIFT).value
     assert "not clearly commoner" in alike.answer
 
@@ -133,6 +153,8 @@ def test_04_1_a_later_label_is_harder(usual, change):
     gaze = {"model": "logistic_relative", "metric": "accuracy_over_seeds", "seed": "all"}
     assert later.get(**gaze).value < usual.get(**gaze).value
     assert f"{later.get(**gaze).value:.1%}" in later.answer
+    assert "A warning lasts 15 s" in usual.text
+    assert "A warning lasts 35 s" in later.text
 
 
 def test_04_2_a_forest_joins_the_comparison(change):
@@ -141,8 +163,9 @@ def test_04_2_a_forest_joins_the_comparison(change):
         "from aerogaze.classifiers import Classifier\n"
         'models["forest"] = Classifier(RandomForestClassifier(random_state=SEED))\n'
     )
-    scoring = "predictions, curves = cross_validate("
-    report = change({scoring: added + scoring})
+    end_of_cell = "run.profile.epochs) for name in names}"
+    report = change({end_of_cell: f"{end_of_cell}\n{added}"})
+    assert report.get(model="forest", protocol="shuffled", metric="accuracy").low > 0.5
     assert report.get(model="forest", protocol="by_person", metric="accuracy").low > 0.5
     assert len(report.rows(model="forest_relative", metric="accuracy_over_seeds", seed="all")) == 1
 
@@ -177,6 +200,9 @@ def test_05_2_free_tables_become_the_headline(usual, change):
     free = report.get(**POOLED | {"observations": "areas"}).value
     assert f"“Free tables” gets {free:.0%}" in report.answer
     assert free < usual.get(**POOLED).value
+    assert "of the states are right." in usual.text
+    assert "they are numbered, not named" in report.text
+    assert "of the states are right." not in report.text
 
 
 def test_06_1_boosting_joins_the_models_on_new_people(change):

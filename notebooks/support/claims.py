@@ -81,7 +81,7 @@ class Section:
 class Evidence:
     """A result that a claim says should exceed `over`, and its `control`, which should not.
 
-    A lead by a model that does not itself `beat_majority` shows nothing.
+    An advantage of a model that does not itself `beat_majority` shows nothing.
     """
 
     result: Result

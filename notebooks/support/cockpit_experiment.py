@@ -21,33 +21,39 @@ from aerogaze.study.perception.validation import best, candidates, fit_and_rate
 
 
 def true_answers(
-    dwells: pd.DataFrame, circuits: int, seed: int, knobs: cockpit.Perception = COCKPITS["cockpit"]
+    dwells: pd.DataFrame,
+    circuits: int,
+    seed: int,
+    settings: cockpit.Perception = COCKPITS["cockpit"],
 ) -> pd.DataFrame:
     """A simulated cohort's dwells as `cross_validate` gives them, decoded by `true_recogniser`."""
     tables = []
     for pilot in range(dwells["person"].nunique()):
-        flight = cockpit.plan_flight(pilot, circuits, seed, knobs)
+        flight = cockpit.plan_flight(pilot, circuits, seed, settings)
         own = dwells[dwells["person"] == flight.pilot]
         for model in MODELS:
-            answers = true_recogniser(flight, knobs, model).answer(own)
+            answers = true_recogniser(flight, settings, model).answer(own)
             tables.append(own.assign(model=model, observations="true", fitting="none", **answers))
     return pd.concat(tables, ignore_index=True)
 
 
 def sweep_cell(
-    knobs: cockpit.Perception, methods: Mapping[str, Method], size: tuple[int, int, int], seed: int
+    settings: cockpit.Perception,
+    methods: Mapping[str, Method],
+    size: tuple[int, int, int],
+    seed: int,
 ) -> pd.DataFrame:
     """Accuracy on true dwells by `parameters` ("true", or "fitted" to others), `model`, `person`.
 
     `size` counts the cadets, their circuits and the folds; `methods` names the fitted models.
     """
     pilots, circuits, n_folds = size
-    flights = [cockpit.plan_flight(pilot, circuits, seed, knobs) for pilot in range(pilots)]
+    flights = [cockpit.plan_flight(pilot, circuits, seed, settings) for pilot in range(pilots)]
     dwells = stack_flights([(flight.true_dwells, flight.reports) for flight in flights])
     tables = []
     for flight, model in product(flights, MODELS):
         own = dwells[dwells["person"] == flight.pilot]
-        state = true_recogniser(flight, knobs, model).decode(own)
+        state = true_recogniser(flight, settings, model).decode(own)
         tables.append(own.assign(parameters="true", model=model, state=state))
     for test in person_folds(dwells["person"], n_folds, seed):
         for model, method in methods.items():

@@ -65,14 +65,14 @@ def animate_flight(
     return figure
 
 
-def draw_chain(ax: Axes, states: Sequence[str], symbols: Sequence[str], spells: bool) -> None:
-    """A diagram of hidden states over observations: one state a step, or one a spell."""
-    starts = [t for t in range(len(states)) if not (spells and t and states[t] == states[t - 1])]
+def draw_chain(ax: Axes, states: Sequence[str], symbols: Sequence[str], segments: bool) -> None:
+    """A diagram of hidden states over observations: one state a step, or one a segment."""
+    starts = [t for t in range(len(states)) if not (segments and t and states[t] == states[t - 1])]
     arrow = {"arrowstyle": "-|>", "color": INK, "lw": 0.8, "shrinkA": 0, "shrinkB": 0}
     for first, after in pairwise([*starts, len(states)]):
         width, state = after - first - 0.4, states[first]
         ax.barh(1, width, 0.5, left=first - 0.3, fc=(COLOURS[state], 0.6), ec=INK, lw=0.6)
-        text = f"{state}, lasts {after - first}" if spells else state[0].upper()
+        text = f"{state}, lasts {after - first}" if segments else state[0].upper()
         ax.text((first + after - 1) / 2, 1, text, ha="center", va="center")
         if first:
             ax.annotate("", (first - 0.3, 1), (first - 0.7, 1), arrowprops=arrow)

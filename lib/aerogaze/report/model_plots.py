@@ -35,10 +35,10 @@ def plot_null_models(scores: pd.DataFrame, published: Mapping[str, float]) -> Fi
 
 def differences_by_seed(results: pd.DataFrame) -> pd.DataFrame:
     """The paired differences in accuracy of a `seed_table`, as text in points."""
-    leads = results[(results["metric"] == "accuracy") & (results["against"] != "")]
-    pair = leads["model"].map(label_of) + " over " + leads["against"].map(label_of)
-    seed = ("Seed " + leads["seed"]).replace("Seed all", "All seeds")
-    in_points = 100 * leads.set_index([pair, seed])[["value", "low", "high"]]
+    differences = results[(results["metric"] == "accuracy") & (results["against"] != "")]
+    pair = differences["model"].map(label_of) + " over " + differences["against"].map(label_of)
+    seed = ("Seed " + differences["seed"]).replace("Seed all", "All seeds")
+    in_points = 100 * differences.set_index([pair, seed])[["value", "low", "high"]]
     return interval_table(in_points, "seed", "+.1f")
 
 

@@ -1,13 +1,14 @@
 """Hidden states over time, and the moves between areas."""
 
 from collections.abc import Mapping
+from itertools import cycle
 
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from aerogaze.report.theme import COLOURS, LABELS
+from aerogaze.report.theme import COLOURS, LABELS, UNNAMED
 
 
 def plot_shares(ax: Axes, table: pd.DataFrame, most: float | None = None) -> None:
@@ -22,7 +23,8 @@ def plot_bands(ax: Axes, dwells: pd.DataFrame, rows: Mapping[str, str]) -> None:
     """One recording's states over time: a band for each column in `rows`, which gives its title."""
     names = sorted({name for column in rows for name in dwells[column].dropna()})
     names.sort(key=lambda name: list(COLOURS).index(name) if name in COLOURS else len(COLOURS))
-    colours = {name: COLOURS.get(name, f"C{order}") for order, name in enumerate(names)}
+    spare = cycle(UNNAMED)
+    colours = {name: COLOURS.get(name) or next(spare) for name in names}
     ends = dwells["onset"].shift(-1).fillna(dwells["offset"])
     for height, column in enumerate(rows):
         for _, segment in dwells.groupby((dwells[column] != dwells[column].shift()).cumsum()):

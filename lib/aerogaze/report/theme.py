@@ -101,6 +101,21 @@ LABELS |= {
     "lift_two_areas": "Alternating between two areas",
     "lift_three_areas": "Three or more areas",
 }
+# For numbered states, which must not pass for high, moderate or low.
+UNNAMED = (
+    BLUE,
+    PINK,
+    SKY,
+    INDIGO,
+    GREY,
+    WINE,
+    INK,
+    "#AA4499",
+    "#BBCCEE",
+    "#DDDDDD",
+    "#EEBBDD",
+    "#666633",
+)
 COLOURS = {name: colour for name, (_, colour) in _NAMES.items()}
 
 
@@ -127,7 +142,7 @@ def use_theme() -> None:
             "axes.spines.top": False,
             "axes.spines.right": False,
             "axes.titlelocation": "left",
-            "legend.frameon": False,
+            "legend.framealpha": 1,  # in a box, so that no key can be taken for data
             "savefig.dpi": 110,
             # A dollar sign in somebody's label is a dollar sign.
             "text.parse_math": False,

@@ -74,7 +74,7 @@ def kappa_of_counts(
 def kappa(
     samples: pd.DataFrame, source: str, coder: str, kind: str, seed: int, minus: str | None = None
 ) -> Estimate:
-    """Cohen's kappa for "is this sample a `kind`?", pooled over samples, resampling people.
+    """Cohen's kappa for "is this sample a `kind`?", pooled over samples, with an interval.
 
     With `minus`, the paired difference between the kappas of two sources.
     """

@@ -87,7 +87,7 @@ def _features(gaze: np.ndarray, seen: np.ndarray, saccades: np.ndarray) -> pd.Da
     sizes["acceleration"] = abs(rate(velocity, 8))
     sizes["noise"] = np.full(len(gaze), np.median(speed[seen]))
 
-    # Pursuit is steady drift between saccades: cut those out, with 20 ms of wobble after each.
+    # Pursuit is steady drift between saccades: cut those out, with 20 ms of oscillation after each.
     calm = seen.copy()
     for onset, offset in saccades:
         calm[max(onset - 2, 0) : offset + 10] = False
