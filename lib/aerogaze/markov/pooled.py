@@ -16,6 +16,7 @@ from aerogaze.markov.emissions import codes, fitted
 
 SYMBOL, MEASURE, SOURCE = 0, 1, 2  # a sequence's first columns; its contexts follow
 MAX_WEIGHTS = 50_000_000
+MOST_AT_ONCE = 10_000  # weights that one M-step changes
 
 
 class Prior(NamedTuple):
@@ -218,27 +219,29 @@ class Pooled:
         variances = fitted(self.variances)
         held = (own & self.alike) | (local & self.tied) | (~own & self.settled)
         free = np.flatnonzero((prior > 0) & ~held[:, None])
-        total = count.sum(-1, keepdims=True).repeat(self.n_symbols, axis=-1)
-        precision, pull_of_data = measured / variances, first / variances
-
-        def by_weight(odds: np.ndarray, mean: np.ndarray) -> np.ndarray:
-            return kernels.by_weight(design, odds, mean, len(start)).take(free)
+        scale = prior.take(free)
+        data = count, measured / variances, first / variances
 
         # Steps are in units of each weight's own uncertainty, or rare levels would hardly move.
         p = self._predict(design)[0]
-        scale = prior.take(free)
-        unit = (by_weight(total * p * (1 - p), precision) + scale**-2) ** -0.5
+        curvature = count.sum(-1, keepdims=True) * p * (1 - p)
+        information = kernels.by_weight(design, curvature, data[1], len(start)).take(free)
+        unit = (information + scale**-2) ** -0.5
         weights = start.copy()
         origin = start.take(free)
+        gradient = np.empty_like(start)
 
         def cost(step: np.ndarray) -> tuple[float, np.ndarray]:
             weights.ravel()[free] = tried = origin + unit * step
-            p, log_p, mean = kernels.predict(design, weights)
-            slope = precision * mean - pull_of_data
-            misfit = (mean * (slope - pull_of_data) / 2 - count * log_p).sum()
-            penalty, pull = _penalty(tried, scale)
-            return misfit + penalty, unit * (by_weight(total * p - count, slope) + pull)
+            misfit = kernels.misfit(design, weights, *data, gradient)
+            penalty, penalty_gradient = _penalty(tried, scale)
+            return misfit + penalty, unit * (gradient.take(free) + penalty_gradient)
 
+        if free.size > MOST_AT_ONCE:  # most are then of pairs that never occur, and barely move
+            steepest = np.argpartition(np.abs(cost(0 * unit)[1]), -MOST_AT_ONCE)[-MOST_AT_ONCE:]
+            free, origin, unit, scale = (
+                each[np.sort(steepest)] for each in (free, origin, unit, scale)
+            )
         options = {"maxiter": 15 if start.any() else 100, "gtol": 0.05, "maxcor": 5}
         best = optimize.minimize(cost, 0 * unit, jac=True, method="L-BFGS-B", options=options)
         weights.ravel()[free] = origin + unit * best.x

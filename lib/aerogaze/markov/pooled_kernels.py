@@ -37,6 +37,53 @@ def predict(design: Array, weights: Array) -> tuple[Array, Array, Array]:
     return p, log_p, mean
 
 
+@kernel(error_model="numpy", fastmath={"reassoc"})
+def misfit(
+    design: Array, weights: Array, count: Array, precision: Array, pull: Array, gradient: Array
+) -> float:
+    """Minus the expected log-likelihood, up to a constant. It fills in `gradient`.
+
+    By [cell, state, symbol], `count` is the expected number of steps, and `precision` and `pull`
+    are the number and the sum of their measures, over the variance.
+    """
+    n_cells, n_states, n_symbols = count.shape
+    odds = np.empty(n_symbols)
+    residual = np.empty(n_symbols)
+    gradient[:] = 0.0
+    total = 0.0
+    for c in range(n_cells):
+        for j in range(n_states):
+            odds[:] = 0.0
+            for row in design[c, j]:
+                for k in range(n_symbols):
+                    odds[k] += weights[row, k]
+            odds -= odds.max()
+            for k in range(n_symbols):
+                residual[k] = np.exp(odds[k])
+            normaliser = residual.sum()
+            steps = count[c, j].sum()
+            total += steps * np.log(normaliser)
+            for k in range(n_symbols):
+                total -= count[c, j, k] * odds[k]
+                residual[k] = residual[k] * (steps / normaliser) - count[c, j, k]
+            for row in design[c, j]:
+                for k in range(n_symbols):
+                    gradient[row, k] += residual[k]
+
+            # The measure matters only for the few symbols that occur in this cell.
+            for k in range(n_symbols):
+                if precision[c, j, k] > 0:
+                    mean = 0.0
+                    for row in design[c, j]:
+                        mean += weights[row, n_symbols + k] + weights[row, -1]
+                    slope = precision[c, j, k] * mean - pull[c, j, k]
+                    total += mean * (slope - pull[c, j, k]) / 2
+                    for row in design[c, j]:
+                        gradient[row, n_symbols + k] += slope
+                        gradient[row, -1] += slope
+    return total
+
+
 @kernel
 def by_weight(design: Array, odds: Array, mean: Array, n_rows: int) -> Array:
     """For each weight, the sum of `odds` or `mean` [cell, state, symbol] wherever it has a part."""

@@ -17,7 +17,8 @@ NO += "|inv[aá]lido|onwaar|nee|ongeldig|falskt?|usann|nej|epätosi|fałsz|nie|�
 
 def refuse(cells: pd.Series, wrong: pd.Series | np.ndarray, advice: str) -> None:
     """Name the first wrong cell of a column that is indexed by line."""
-    for line, cell in cells[wrong].head(1).items():
+    if wrong.any():
+        line, cell = next(iter(cells[wrong].items()))
         raise InputError(f"Line {line} has {str(cell)[:40]!r} for {cells.name}. {advice}")
 
 

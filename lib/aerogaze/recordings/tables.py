@@ -152,7 +152,9 @@ def _as_text(rows: pd.DataFrame, role: str) -> pd.Series:
 
     Names get one spelling, and those that a spreadsheet merged over several rows are filled down.
     """
-    codes, texts = pd.factorize(rows[role]) if role in rows else (np.zeros(len(rows), int), [""])
+    if role not in rows:
+        return pd.Series(pd.Categorical.from_codes(np.zeros(len(rows), np.int8), [""]), rows.index)
+    codes, texts = pd.factorize(rows[role])
     tidied = pd.Categorical([tidy(text).strip('"') for text in texts])
     column = pd.Series(tidied.take(codes), rows.index)
     if role in (*WHOSE, "phase", "group", "area", "marker"):
@@ -167,6 +169,8 @@ def is_excluded(rows: pd.DataFrame, *keeping: str) -> np.ndarray:
     excluded = np.zeros(len(rows), bool)
     for role in rows.columns.intersection(["exclude", "include", *keeping]):
         answers = rows[role]
+        if not any(answers.cat.categories):
+            continue
         if role == "exclude":  # a cross ticks the row
             answers = answers.map(lambda cell: "yes" if key(cell) == "x" else cell)
         marked = cells.says(role == "exclude", answers).to_numpy()
@@ -281,12 +285,15 @@ class _Body:
         blanks = {str(self.places[role]): BLANKS for role in self.numbers}
         blanks[str(len(self.table.names))] = [""]
         decimals = [",", "."] if separator != "," and b"," in data else ["."]
-        if self.typed:  # people type what pandas would misread, such as 1.300 for 1300
+        has_odd_times = b"E+1" in data or ":" in "".join(self.table.chosen.values())
+        if self.typed and (has_odd_times or not self.numbers):
             decimals = []
         for decimal in decimals:
             rows = self._read_csv(data, lines, dtype=texts, na_values=blanks, decimal=decimal)
             values = [rows[role].to_numpy() for role in self.numbers]
             if not all(_is_certain(column, separator + decimal) for column in values):
+                continue
+            if self.typed and not _shows_decimal_mark(values):  # a typed 1.300 may mean 1300
                 continue
             if not values or not np.isnan(values[0]).any():
                 return rows
@@ -318,10 +325,10 @@ class _Body:
         )
         frame.index = lines
         spilled = frame[str(width)].dropna()
-        is_filled = [bool(str(cell).strip()) for cell in spilled.to_numpy()]
-        if any(is_filled) and not self.table.text.worksheet:
+        filled = [cell for cell in spilled.unique() if str(cell).strip()]
+        if filled and not self.table.text.worksheet:
             raise InputError(
-                f"Line {spilled.index[is_filled][0]} has more cells than the header's {width}. "
+                f"Line {spilled.eq(filled[0]).idxmax()} has more cells than the header's {width}. "
                 f"A number or a text that holds {separator!r} needs quotation marks."
             )
         chosen = frame.take([used.index(place) for place in self.places.values()], axis=1)
@@ -367,6 +374,12 @@ def _is_certain(column: np.ndarray, marks: str) -> bool:
     size = np.abs(column[np.isfinite(column)])
     small = size < size.max(initial=0) / 10
     return not (small & (size >= 1) & (size < 1000)).any() or (size[~small] % 1 > 0).any()
+
+
+def _shows_decimal_mark(columns: list[np.ndarray]) -> bool:
+    """Whether a number such as 0.25 shows what the mark means, if there is one at all."""
+    fractional = [column for column in columns if column.dtype.kind == "f"]
+    return not fractional or any(((column > 0) & (column < 1)).any() for column in fractional)
 
 
 def possible_tables(text: Text, given: Mapping[str, str] = {}) -> Iterator[Table]:
