@@ -23,3 +23,8 @@ def cache_folder(usual: Path | None = None) -> Path:
     """The folder in AEROGAZE_CACHE, or else the `usual` one, or else the project's."""
     chosen = os.environ.get("AEROGAZE_CACHE") or usual or project_root() / "data" / "derived"
     return Path(chosen).expanduser().absolute()
+
+
+def report_folder(study_file: Path) -> Path:
+    """Where a study's report goes: beside its file."""
+    return study_file.with_name(f"{study_file.stem}_report")

@@ -15,7 +15,7 @@ LEAST_PROBABILITY = 1e-30
 
 @kernel(error_model="numpy")
 def forward(start: Array, a: Array, b: Array, rows: Array, alpha: Array) -> float:
-    """The log-likelihood. Row t of `alpha` [T, N] becomes proportional to the filtered posterior."""
+    """The log-likelihood. Each row of `alpha` [T, N] becomes a filtered posterior, up to scale."""
     n_states = len(start)
     log_likelihood = 0.0
     total = 1.0

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from aerogaze import gaze
 from aerogaze.recordings import (
     Fixations,
     InputError,
@@ -33,6 +32,8 @@ MARKERS_SHOWN = 20
 
 def _quality_warnings(recording: Recording) -> list[str]:
     """Why its events could not be trusted. A usual desktop screen stands in for an unknown one."""
+    from aerogaze import gaze  # here, so that the other commands do not wait for numba
+
     assumed = recording.screen is None and recording.gaze_unit != "deg"
     if assumed:
         width, height = recording.resolution or (1920, 1080)
@@ -166,8 +167,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(f"Wrote {lay_out(options.folder)} files to {options.folder}. There, try:")
             print("  make reproduce PROFILE=quick")
         else:
-            # Imported here, so that the other commands do not wait for papermill.
-            from aerogaze.study.own.running import run_study
+            # Imported here, so that the other commands do not wait for papermill. It would spend a
+            # second on an optional checker of web addresses, of which a notebook has none.
+            sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+            from aerogaze.study.study_report import run_study
 
             file = options.file or os.environ.get("AEROGAZE_STUDY") or parser.error("name a study")
             page, kept = run_study(Path(file), options.profile, options.seed)

@@ -16,6 +16,7 @@ from PIL import Image
 from aerogaze.gaze import OUTSIDE, Area, parse_areas
 from aerogaze.gaze.dwells import SHORTEST_DWELL_S
 from aerogaze.markov.durations import FAMILIES
+from aerogaze.paths import report_folder
 from aerogaze.recordings import InputError, SceneCamera, Screen
 from aerogaze.recordings.files import decode, naming
 from aerogaze.recordings.names import check_columns, tidy
@@ -97,11 +98,6 @@ class Study:
     markers: dict[str, dict[str, str]] = field(default_factory=dict)  # by kind of sheet and value
     choices: Choices = field(default_factory=Choices)
     picture: Path | None = None
-
-
-def report_folder(study_file: Path) -> Path:
-    """Where a study's report goes: beside its file."""
-    return study_file.with_name(f"{study_file.stem}_report")
 
 
 def load_study(path: str | PathLike[str]) -> Study:

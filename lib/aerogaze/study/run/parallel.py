@@ -1,6 +1,7 @@
 """Independent jobs, side by side on this machine's cores or on a Dask cluster."""
 
 import gc
+import math
 import os
 import platform
 import threading
@@ -49,6 +50,16 @@ def in_parallel(jobs: Jobs, cluster: str | None = None) -> Iterator[tuple[str, A
         yield from _on_cluster(jobs, cluster) if cluster else _on_this_machine(jobs)
 
 
+def has_one_core() -> bool:
+    """Whether this notebook shares two cores with another, so that a worker would gain nothing."""
+    return _own_cores() == 1 and SHARING in os.environ
+
+
+def _own_cores() -> int:
+    is_sharing = os.path.exists(os.environ.get(SHARING, ""))
+    return math.ceil(joblib.cpu_count() / 2) if is_sharing else joblib.cpu_count()
+
+
 def stop_workers() -> None:
     """End this process's workers. The next job starts fresh ones."""
     while _workers:
@@ -58,13 +69,12 @@ def stop_workers() -> None:
 def _on_this_machine(jobs: Jobs) -> Iterator[tuple[str, Any]]:
     """No more workers than free cores, since each must load, trace and compile for itself."""
     waiting = iter(jobs)
-    cores = joblib.cpu_count()
     running: dict[Future, tuple[int, str]] = {}
     try:
         while True:
-            own = -(-cores // 2) if os.path.exists(os.environ.get(SHARING, "")) else cores
             busy = {number for number, _ in running.values()}
-            free = [number for number in range(min(own, MOST_LOCAL_WORKERS)) if number not in busy]
+            n_workers = min(_own_cores(), MOST_LOCAL_WORKERS)
+            free = [number for number in range(n_workers) if number not in busy]
             for number, (name, job) in zip(free, waiting, strict=False):
                 running[_submit(number, job)] = number, name
             if not running:

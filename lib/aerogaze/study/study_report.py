@@ -1,17 +1,16 @@
 """Running the notebook on a study, and writing its report beside the study file."""
 
+from concurrent.futures import ThreadPoolExecutor
 from html import escape
 from pathlib import Path
+from typing import Any
 
-from nbconvert import HTMLExporter
-from nbconvert.preprocessors import TagRemovePreprocessor
 from papermill.exceptions import PapermillExecutionError
 
-from aerogaze.paths import cache_folder, project_root
+from aerogaze.paths import cache_folder, project_root, report_folder
 from aerogaze.recordings import InputError
+from aerogaze.recordings.files import naming
 from aerogaze.study.layout import study_files
-from aerogaze.study.own.settings import load_study, report_folder
-from aerogaze.study.own.sheets import read_sheet
 from aerogaze.study.run.cache import file_digest
 from aerogaze.study.run.notebooks import describe_failure, execute
 from aerogaze.study.run.publishing import (
@@ -52,18 +51,21 @@ def run_study(path: Path, profile: str, seed: int | None = None) -> tuple[Path, 
 
     Returns its HTML page, and the folder in which any edited files or earlier models were kept.
     """
-    study = load_study(path)
-    for kind in study.sheets:
-        read_sheet(study, kind)  # a mistake is reported now, before the slow start
-    folder = report_folder(study.path)
+    path = path.expanduser().absolute()
+    with naming(path):
+        path.read_bytes()  # the notebook checks the rest
+    folder = report_folder(path)
     notebook = project_root() / NOTEBOOK
     cache = cache_folder()
     if not notebook.exists():  # no project is here, and people's data must not go in the package
         notebook = study_files() / NOTEBOOK
         cache = cache_folder(folder.parent / CACHE)
-    parameters = {"PROFILE": profile, "STUDY": str(study.path)}
-    with drafting(folder, "report", _written_before(folder)) as draft:
+    parameters = {"PROFILE": profile, "STUDY": str(path)}
+    with drafting(folder, "report", _written_before(folder)) as draft, ThreadPoolExecutor() as pool:
         require_writable(cache)
+        # These two take seconds to import, which they do while the notebook runs.
+        title = pool.submit(_title, path)
+        exporter = pool.submit(_exporter)
         try:
             execute(notebook, draft, parameters | ({} if seed is None else {"SEED": seed}), cache)
         except PapermillExecutionError as error:
@@ -73,11 +75,16 @@ def run_study(path: Path, profile: str, seed: int | None = None) -> tuple[Path, 
             raise InputError(
                 error.evalue if mistake else describe_failure(notebook, error)
             ) from None
-        (draft / "report.html").write_text(_page(draft / notebook.name, study.title), "utf-8")
+        body, _ = exporter.result().from_filename(str(draft / notebook.name))
+        page = PAGE.format(title=escape(title.result()), body=body)
+        (draft / "report.html").write_text(page, "utf-8")
         return folder / "report.html", _publish(draft, folder)
 
 
-def _page(notebook: Path, title: str) -> str:
+def _exporter() -> Any:
+    from nbconvert import HTMLExporter
+    from nbconvert.preprocessors import TagRemovePreprocessor
+
     exporter = HTMLExporter(
         template_name="basic",
         exclude_input=True,
@@ -85,7 +92,13 @@ def _page(notebook: Path, title: str) -> str:
         exclude_input_prompt=True,
     )
     exporter.register_preprocessor(TagRemovePreprocessor(remove_cell_tags={"instructions"}), True)
-    return PAGE.format(title=escape(title), body=exporter.from_filename(str(notebook))[0])
+    return exporter
+
+
+def _title(path: Path) -> str:
+    from aerogaze.study.own import load_study
+
+    return load_study(path).title
 
 
 def _written_before(folder: Path) -> dict[str, str]:
