@@ -18,8 +18,10 @@ def student_copy(solution: Path) -> nbformat.NotebookNode:
         if cell.cell_type == "markdown":
             cell.source = cell.source.replace("](../", "](")  # the copy is one folder up
             continue
-        cell.source = BODY.sub(r"\1raise NotImplementedError", VALUE.sub(r"\1 = ...", cell.source))
-        cell.outputs, cell.execution_count = [], None
+        cell.source = VALUE.sub(r"\1 = ...", cell.source)
+        cell.source = BODY.sub(r"\1raise NotImplementedError", cell.source)
+        cell.outputs = []
+        cell.execution_count = None
         if "SOLUTION" in cell.source:
             raise ValueError(f"{solution.name} has a misplaced SOLUTION mark in:\n{cell.source}")
     return notebook

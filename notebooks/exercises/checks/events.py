@@ -13,7 +13,8 @@ from .feedback import check, expect, expect_change
 
 @check
 def speed(function: Callable) -> str:
-    across, down = np.array([0.0, 3, 3, -2]), np.array([0.0, 4, 4, -8])
+    across = np.array([0.0, 3, 3, -2])
+    down = np.array([0.0, 4, 4, -8])
     distances = np.array([5.0, 0, 13])
     for time in (np.arange(4) / 100, np.array([0, 0.002, 0.004, 0.008])):
         steps = np.diff(time)
@@ -31,6 +32,12 @@ def speed(function: Callable) -> str:
             (np.array([7, 0, 17]) / steps, "The eye cuts the corner: use Pythagoras, not a sum."),
             (distances**2 / steps, "These distances are still squared."),
         )
+    expect(
+        function(np.array([7.0, 7.5, 8]), np.array([1.0, 7, 7]), np.array([2.0, 10, 9])),
+        [20, 2],
+        "From (1, 2) at 7 s to (7, 10) at 7.5 s is 20 degrees a second. Work from the arguments, "
+        "for any number of samples.",
+    )
     return "In degrees a second, one threshold serves every screen and sampling rate."
 
 
@@ -48,7 +55,8 @@ def shortest_fixation(
         "mean_duration": "which fixations are lost? What does that do to the mean of the rest?",
         "saccade_count": "saccades are found first, from speed alone. Does the setting reach them?",
     }
-    before, after = measure(0.06), measure(0.2)
+    before = measure(0.06)
+    after = measure(0.2)
     answers = (fixation_count, mean_duration, saccade_count)
     for prediction in zip(hints, answers, before, after, strict=True):
         expect_change(*prediction, hints)
@@ -61,16 +69,26 @@ def shortest_fixation(
 
 @check
 def kappa(function: Callable) -> str:
-    true = np.repeat([True, False], [8, 2])
-    for found in ([1, 1, 1, 1, 1, 0, 0, 0, 0, 1], [1] * 10, true, ~true):
-        found = np.array(found, bool)
-        agree, p, q = np.mean(found == true), found.mean(), true.mean()
+    usual = np.repeat([True, False], [8, 2])
+    cases = [
+        (np.array([1, 1, 1, 1, 1, 0, 0, 0, 0, 1], bool), usual),
+        (np.ones(10, bool), usual),
+        (usual, usual),
+        (~usual, usual),
+        (np.array([1, 1, 0, 0, 0], bool), np.array([1, 0, 0, 0, 0], bool)),
+    ]
+    for found, true in cases:
+        agree = np.mean(found == true)
+        p = found.mean()
+        q = true.mean()
         chance = p * q + (1 - p) * (1 - q)
+        wanted = cohen_kappa_score(found, true)
         expect(
             function(found.copy(), true.copy()),
-            cohen_kappa_score(found, true),
+            wanted,
             f"Take labellings that say yes {p:.0%} and {q:.0%} of the time, and agree on "
-            f"{agree:.0%} of samples. Their chance agreement is {chance:.2f}: is yours?",
+            f"{agree:.0%} of {len(true)} samples. Their chance agreement is {chance:.2f}, and "
+            f"their kappa {wanted:.2f}. Are yours?",
             (agree, "That is the plain agreement. Kappa takes away what chance would give."),
             (agree - chance, "Now divide by the most that could be gained: 1 minus chance."),
             (2 * agree - 1, "Chance is not one half: it depends on how often each says yes."),

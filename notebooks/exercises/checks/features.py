@@ -50,18 +50,29 @@ def long_share(function: Callable) -> str:
         samples = pd.DataFrame({"time": np.arange(500) / 100, "x": 0.0, "y": 0.0, "pupil": 4.0})
         return function(samples.assign(status="tracked"), table.assign(amplitude=np.nan))
 
-    fixations = [("fixation", seconds) for seconds in (0.1, 0.2, 0.4, 0.5, 0.8)]
+    # No two slips give the same number on these, and none gives the right one.
+    durations = np.array([0.4, 0.1, 0.2, 0.3, 0.35, 0.39, 0.41, 0.8])
+    fixations = [("fixation", seconds) for seconds in durations]
     others = "Saccades and blinks are events too. Keep the rows whose kind is 'fixation'."
     expect(
         share(*fixations, ("saccade", 0.04), ("blink", 0.45)),
-        2 / 5,
-        "Fixations of 0.1, 0.2, 0.4, 0.5 and 0.8 s should give 2 out of 5, as a single number.",
-        *[(slip, others) for slip in (3 / 7, 2 / 7)],
-        (3 / 5, "That is one too many. Exactly 0.4 s is not longer, and a blink is no fixation."),
+        2 / 8,
+        "Fixations of 0.1, 0.2, 0.3, 0.35, 0.39, 0.4, 0.41 and 0.8 s should give 2 out of 8, as a "
+        "single number.",
+        *[(slip, others) for slip in (3 / 10, 2 / 10, 3 / 9)],
+        *[
+            (slip, "That is the share of short fixations. Turn it round.")
+            for slip in (5 / 8, 6 / 8)
+        ],
+        (3 / 8, "That is one too many. Exactly 0.4 s is not longer, and a blink is no fixation."),
         (2, "That is the count. Divide it by the number of fixations."),
-        (40, "Give a share from 0 to 1, not a percentage."),
+        (25, "Give a share from 0 to 1, not a percentage."),
         (0, "Durations are in seconds, not milliseconds."),
-        (1.3 / 2, "That is the share of fixation time. Count the fixations themselves."),
+        (durations.mean(), "That is the mean duration. Compare each with 0.4 s, then average."),
+        (
+            durations[durations > 0.4].sum() / durations.sum(),
+            "That is the share of fixation time. Count the fixations themselves.",
+        ),
     )
     nothing = (
         "A window with no fixation should give NaN. Zero would claim that its fixations were "
@@ -72,6 +83,11 @@ def long_share(function: Callable) -> str:
     except ZeroDivisionError:
         empty = np.inf
     expect(empty, np.nan, nothing)
+    expect(
+        share(("fixation", 0.5), ("fixation", 0.1), ("fixation", 0.9)),
+        2 / 3,
+        "Fixations of 0.5, 0.1 and 0.9 s should give 2 out of 3. Work from the `events` given.",
+    )
     return "One function is all that a new feature takes. The next cell puts it to work."
 
 
@@ -83,6 +99,7 @@ def smooth(function: Callable) -> str:
     def after_changing(row: int | None) -> np.ndarray:
         changed = windows.assign(pupil_mean=pupil + 10 * (windows.index == row))
         result = function(changed)
+        require(result is not None, "Does your function end with `return`?")
         require(np.shape(result) == pupil.shape, "Return one number for each row of `windows`.")
         return np.asarray(result, float)
 
@@ -95,11 +112,18 @@ def smooth(function: Callable) -> str:
     require(
         same(after_changing(4)[5:], usual[5:]),
         "Changing the last window of recording A changed the start of recording B. If B is the "
-        "test person, a training person has leaked in. Treat each recording by itself.",
+        "test participant, a training one has leaked in. Treat each recording by itself.",
     )
     require(not np.isnan(usual).any(), "Let the first two windows use as many as there are.")
     hint = "Nothing leaks, but a value should be the mean of its own window and the two before."
     expect(usual, [3, 3.5, 5, 5, 6, 5, 5.5, 13 / 3, 4, 5], hint)
+    uneven = pd.DataFrame({"recording": list("CCDEEEE"), "pupil_mean": [2.0, 4, 7, 1, 3, 5, 7]})
+    expect(
+        function(uneven),
+        [2, 3, 7, 1, 2, 3, 5],
+        "That fails on three recordings of 2, 1 and 4 windows. Take their names and lengths from "
+        "the column `recording`.",
+    )
     return (
         "The check found both leaks without reading your code: it changed what should not matter, "
         "and looked for a change in the result. That test works on any pipeline."

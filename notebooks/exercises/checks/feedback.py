@@ -41,7 +41,8 @@ def require(holds: Any, explanation: str) -> None:
 def same(given: Any, wanted: Any, tolerance: float = 1e-6) -> bool:
     """Whether two numbers or arrays agree in shape and value. NaN agrees with NaN."""
     try:
-        given, wanted = np.asarray(given, float), np.asarray(wanted, float)
+        given = np.asarray(given, float)
+        wanted = np.asarray(wanted, float)
     except (TypeError, ValueError):
         return False
     return given.shape == wanted.shape and np.allclose(given, wanted, 0, tolerance, equal_nan=True)

@@ -22,13 +22,13 @@ def support(events: pd.DataFrame, any_gap: int, gap_of_two: int, gap_of_one: int
         count(None),
         "any_gap: go through the scans one by one. Is there a D anywhere after a B?",
         (events["sequence"].nunique(), "any_gap: order matters. One scan has its D before its B."),
-        (count(1), "any_gap: with no limit, other looks may come between the B and the D."),
+        (count(1), "any_gap: with no limit, other fixations may come between B and D."),
     )
     expect(
         gap_of_two,
         count(2),
-        "gap_of_two: a gap is a difference of times, so 2 allows one look in between.",
-        (count(3), "gap_of_two: two looks in between make a gap of 3, not 2."),
+        "gap_of_two: a gap is a difference of times, so 2 allows one fixation in between.",
+        (count(3), "gap_of_two: two fixations in between make a gap of 3, not 2."),
     )
     expect(gap_of_one, count(1), "gap_of_one: the D must come straight after a B.")
     return "Support is a number of sequences, and it means little until you know the gap."
@@ -45,7 +45,8 @@ def pattern_counts(events: pd.DataFrame, higher_support: str, wider_gap: str, do
         "wider_gap": "a match with a gap of 1 is still a match when 2 is allowed. Are there more?",
         "doubled": "0.3 is a share. What happens to a pattern's share when every scan is copied?",
     }
-    usual, after = count(events), [count(events, 0.6), count(events, max_gap=2), count(twice)]
+    usual = count(events)
+    after = [count(events, 0.6), count(events, max_gap=2), count(twice)]
     for name, given, found in zip(hints, (higher_support, wider_gap, doubled), after, strict=True):
         expect_change(name, given, usual, found, hints)
     return (
@@ -58,19 +59,26 @@ def pattern_counts(events: pd.DataFrame, higher_support: str, wider_gap: str, do
 def contains(function: Callable) -> str:
     telling = [
         ("BD", "BD", 1, "A gap of exactly max_gap is allowed."),
-        ("DB", "BD", 2, "The looks must come in the pattern's order."),
-        ("BCD", "BD", 2, "Other looks may come in between, as far as max_gap allows."),
+        ("DB", "BD", 2, "The fixations must come in the pattern's order."),
+        ("BCD", "BD", 2, "Other fixations may come in between, as far as max_gap allows."),
         ("BCD", "BD", 1, "The gap is the difference of the positions, which is 2 here."),
-        ("BC", "BB", 2, "One look cannot stand for two steps of the pattern."),
+        ("BC", "BB", 2, "One fixation cannot stand for two steps of the pattern."),
         ("CCCBD", "BD", 1, "A pattern may start anywhere: the gap binds only between its steps."),
         ("BCCBD", "BD", 1, "The first B leads nowhere, but a later one does. Try each of them."),
         ("BCDCE", "BDE", 2, "The limit is on each gap, and not on the whole span."),
         ("BCCDE", "BDE", 2, "The limit is on each gap: a short one cannot pay for a long one."),
         ("BDCCE", "BDE", 2, "The limit is on each gap, the last one too."),
         ("BDCDCE", "BDE", 3, "The first D is too far from the E, but the second is not."),
+        ("BDCB", "BD", 1, "The last B leads nowhere, but an earlier one does."),
+        ("CB", "B", 1, "A pattern of one step has no gap: it needs only to be there."),
+        ("CD", "B", 1, "A pattern of one step must still be in the scan."),
+        ("BCDE", "BCDE", 1, "A pattern may have any number of steps."),
+        ("BCDE", "BCDB", 1, "A pattern may have any number of steps, and each must match."),
+        ("BCCCCD", "BD", 5, "max_gap may be any number."),
     ]
     require(function("BD", "BD", 1) is not None, "Does your function end with `return`?")
-    scans, patterns = (map("".join, product("BCD", repeat=length)) for length in (4, 3))
+    scans = map("".join, product("BCD", repeat=4))
+    patterns = map("".join, product("BCD", repeat=3))
     cases = [(scan, pattern, gap, "") for scan, pattern, gap in product(scans, patterns, (1, 2))]
     for scan, pattern, gap, why in [*telling, *cases[::17]]:
         events = pd.DataFrame({"sequence": 0, "time": range(len(scan)), "item": list(scan)})
