@@ -1,19 +1,26 @@
 """The book, built into a temporary folder and opened from disk in headless Chromium."""
 
+import ast
 import base64
+import inspect
 import io
+import pkgutil
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
+from zipfile import ZipFile
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from PIL import Image
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
+
+from aerogaze.study import own
 
 ROOT = Path(__file__).resolve().parents[1]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -29,6 +36,17 @@ SURVEY = """() => {
         width: document.documentElement.scrollWidth,
     };
 }"""
+# Each piece of code on a page: its size, its colour, and the nearest colour behind it.
+CODE = """() => [...document.querySelectorAll("article :is(pre, pre span, code, .sig span)")]
+    .filter(code => code.textContent.trim())
+    .map(code => {
+        const paper = element => {
+            const colour = getComputedStyle(element).backgroundColor;
+            return colour.startsWith("rgba") ? paper(element.parentElement) : colour;
+        };
+        const style = getComputedStyle(code);
+        return [code.textContent, parseFloat(style.fontSize), style.color, paper(code)];
+    })"""
 
 
 def build(*options):
@@ -108,7 +126,7 @@ def test_the_survey_finds_planted_faults(tab, tmp_path):
 
 def test_every_page_is_whole_and_offline(tab, site):
     pages = sorted(site.rglob("*.html"))
-    sources = [*ROOT.glob("reports/*.ipynb"), *ROOT.glob("docs/*.md")]
+    sources = [*ROOT.glob("reports/*.ipynb"), *ROOT.glob("docs/*.md"), ROOT / "CHANGELOG.md"]
     assert {site / path.relative_to(ROOT).with_suffix(".html") for path in sources} <= set(pages)
     faults = faults_of(tab, pages)
     assert not faults, "\n".join(faults)
@@ -136,11 +154,30 @@ def found_by(query, tab, site):
     return [Path(link).parent.name + "/" + Path(link).stem for link in links]
 
 
-def test_search_finds_a_number_and_puts_the_reference_last(tab, site):
+def test_search_for_a_word_or_a_number_puts_the_reference_last(tab, site):
     assert "reports/04_forgetting" in found_by("79.2", tab, site)
     in_reference = [page.startswith("api/") for page in found_by("hsmm", tab, site)]
     assert in_reference == sorted(in_reference)
     assert not in_reference[0] and in_reference[-1]
+    for word in ("blink", "perception", "cross-validation"):
+        assert found_by(word, tab, site)[0].startswith(("reports/", "docs/")), word
+
+
+@pytest.mark.parametrize(
+    ("query", "entry"),
+    [
+        ("mine", "mining.mine"),
+        ("HSMM.fit", "markov.HSMM.fit"),
+        ("hsmm.fit()", "markov.HSMM.fit"),
+        ("HSMM", "markov.HSMM"),
+        ("aerogaze.gaze.find_dwells", "gaze.find_dwells"),
+    ],
+)
+def test_search_for_a_name_puts_its_entry_first(query, entry, tab, site):
+    pages = found_by(query, tab, site)
+    assert tab.get_attribute("ul.search a", "href").endswith(f"#aerogaze.{entry}")
+    if query == "mine":
+        assert "reports/03_scan_patterns" in pages
 
 
 def test_the_cover_fits_a_phone_and_its_figure_enlarges(tab, site):
@@ -150,7 +187,164 @@ def test_the_cover_fits_a_phone_and_its_figure_enlarges(tab, site):
     sign = "link => getComputedStyle(link, '::after').content"
     assert "enlarge" in tab.eval_on_selector("article a:has(img)", sign)
     tab.click("article img")
-    tab.wait_for_url("**/*.png")
+    box = tab.locator("dialog")
+    assert box.locator("img").bounding_box()["width"] > 2 * 390
+    assert box.locator("img").bounding_box()["x"] >= 0  # or its left edge would be out of reach
+    tab.mouse.wheel(300, 0)
+    tab.wait_for_function("document.querySelector('dialog').scrollLeft > 200")
+    box.get_by_text("Close").click()
+    box.wait_for(state="detached")
+
+
+@pytest.mark.parametrize("width", [390, 1024, 1280, 1366, 1920])
+def test_no_code_on_the_cover_is_clipped(width, tab, site):
+    tab.set_viewport_size({"width": width, "height": 800})
+    tab.goto((site / "index.html").as_uri())
+    hidden = "blocks => blocks.map(block => block.scrollWidth - block.clientWidth)"
+    assert set(tab.eval_on_selector_all("html, article pre", hidden)) == {0}
+    assert tab.locator("article pre").count() > 0
+
+
+def luminance(colour: str) -> float:
+    """Relative luminance, as WCAG 2 defines it."""
+    channels = [int(part) / 255 for part in re.findall(r"\d+", colour)[:3]]
+    red, green, blue = (
+        c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels
+    )
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
+
+@pytest.mark.parametrize("system", ["light", "dark"])
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_code_is_legible(system, theme, tab, site):
+    tab.emulate_media(color_scheme=system)
+    tab.add_init_script(f"localStorage.setItem('theme', '{theme}')")
+    for page in ("index", "reports/05_perception", "docs/your-study", "api/markov"):
+        tab.goto((site / f"{page}.html").as_uri())
+        pieces = tab.evaluate(CODE)
+        assert pieces
+        for text, size, ink, paper in pieces:
+            darker, lighter = sorted([luminance(ink), luminance(paper)])
+            assert (lighter + 0.05) / (darker + 0.05) >= 4.5, (page, text, ink, paper)
+            assert size >= 12, (page, text)
+
+
+def offered(tab: Page, words: str) -> list[Path]:
+    """The files behind the page's download links that have these words."""
+    links = tab.locator("a[download]", has_text=words).evaluate_all("all => all.map(a => a.href)")
+    return [Path(url2pathname(urlsplit(link).path)) for link in links]
+
+
+def test_every_chapter_and_exercise_offers_its_runnable_notebook(tab, site):
+    pages = {f"reports/{path.stem}": path.name for path in ROOT.glob("reports/*.ipynb")}
+    for path in ROOT.glob("notebooks/exercises/*.ipynb"):
+        pages[f"notebooks/exercises/{path.stem}"] = f"exercises/{path.name}"
+    for page, name in pages.items():
+        tab.goto((site / f"{page}.html").as_uri())
+        (notebook,) = offered(tab, "this notebook")
+        assert notebook.read_bytes() == (ROOT / "notebooks" / name).read_bytes()
+        note = tab.inner_text(".take-away")
+        assert ("checks/" in note) == ("exercises" in page)
+        assert ("support/" in note) == ("from support" in notebook.read_text("utf-8"))
+    assert not [path for path in site.rglob("*.ipynb") if "# SOLUTION" in path.read_text("utf-8")]
+
+
+def test_the_study_downloads_with_what_its_notebooks_need_and_no_solution(tab, site):
+    tab.goto((site / "notebooks" / "exercises" / "1_events.html").as_uri())
+    with tab.expect_download() as download:
+        tab.get_by_text("download the study").click()
+    with ZipFile(download.value.path()) as archive:
+        names = {name.removeprefix("aerogaze/") for name in archive.namelist()}
+    patterns = ["Makefile", "requirements.txt", "pyproject.toml", "reports/results/*.csv"]
+    patterns += ["lib/**/*.py", "notebooks/support/**/*.py", "notebooks/exercises/checks/*.py"]
+    patterns += ["notebooks/*.ipynb", "notebooks/exercises/*.ipynb"]
+    needed = {path.relative_to(ROOT).as_posix() for one in patterns for path in ROOT.glob(one)}
+    assert needed <= names
+    assert not [name for name in names if "solutions" in name or "__pycache__" in name]
+
+
+def test_the_examples_download_with_their_data(tab, site, tmp_path):
+    tab.goto((site / "docs" / "your-study.html").as_uri())
+    archives = set(offered(tab, "with its data"))
+    assert len(archives) == 2
+    for archive in archives:
+        shutil.unpack_archive(archive, tmp_path)
+        study = own.load_study(tmp_path / archive.stem / "study.toml")
+        assert own.trials_table(own.measure(study))["person"].nunique() >= 6
+
+
+def library_names(code: str) -> set[str]:
+    """The library's functions and classes that code imports or uses, by the path that it types."""
+    nodes = list(ast.walk(ast.parse(code)))
+    imported = {}
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            for name in node.names:
+                imported[name.asname or name.name] = f"{node.module}.{name.name}"
+        elif isinstance(node, ast.Import):
+            for name in node.names:
+                imported[name.asname or name.name] = name.name
+    paths = set(imported.values())
+    for node in nodes:
+        if isinstance(node, ast.Attribute) and re.fullmatch(r"[\w.]+", ast.unparse(node)):
+            first, _, rest = ast.unparse(node).partition(".")
+            paths.add(f"{imported.get(first)}.{rest}")
+    found = {path: pkgutil.resolve_name(path) for path in paths if path.startswith("aerogaze.")}
+    return {
+        path
+        for path, value in found.items()
+        if inspect.isclass(value) or inspect.isfunction(value) or inspect.ismethod(value)
+    }
+
+
+def test_names_are_found_through_modules_aliases_and_classes():
+    code = (
+        "from aerogaze import gaze as eyes\n"
+        "from aerogaze.markov import HSMM as Model\n"
+        "eyes.clean(eyes.FEATURES).round(Model.load)"
+    )
+    paths = {"gaze.clean", "markov.HSMM", "markov.HSMM.load"}
+    assert library_names(code) == {f"aerogaze.{path}" for path in paths}
+
+
+def taught_code() -> dict[str, str]:
+    """The code of each page of the docs, and of each notebook's teaching cells."""
+    code = {}
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        if page.name != "architecture.md":
+            blocks = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+            code[page.name] = "\n".join(blocks)
+    for path in (
+        *ROOT.glob("notebooks/0*.ipynb"),
+        *ROOT.glob("notebooks/exercises/solutions/*.ipynb"),
+    ):
+        cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        taught = [cell.source for cell in cells if "report" not in cell.metadata.get("tags", [])]
+        code[path.name] = "\n".join(taught)
+    return code
+
+
+def test_the_reference_has_every_name_that_is_taught(site):
+    pages = "".join(page.read_text("utf-8") for page in site.glob("api/*.html"))
+    entries = set(re.findall(r'<dt class="sig[^>]* id="([\w.]+)"', pages))
+    missing = [
+        f"{name}, used in {source}"
+        for source, code in taught_code().items()
+        for name in sorted(library_names(code) - entries)
+    ]
+    assert not missing, "Add to docs/site/api/:\n" + "\n".join(missing)
+
+
+def test_the_reference_shows_short_types_and_defaults(tab, site):
+    signatures = []
+    for page in site.glob("api/*.html"):
+        tab.goto(page.as_uri())
+        signatures += tab.locator("dt.sig").all_text_contents()
+        assert " -- " not in tab.inner_text("article")
+    shown = "\n".join(signatures)
+    assert "max_gap: float | None = None" in shown
+    assert "start: ArrayLike" in shown
+    assert not re.findall(r".*(?:_SupportsArray|~|<).*", shown)
 
 
 def test_search_works_from_disk(tab, site):
@@ -169,6 +363,9 @@ def tiny(tmp_path_factory):
         (root / folder).mkdir()
     (root / "README.md").write_text(
         "# Tiny\n\n[a](notebooks/01_a.ipynb) [b](LICENSE) [c](gone.md) [d](docs/b.md#gone)"
+    )
+    (root / "pyproject.toml").write_text(
+        '[tool.hatch.build.targets.wheel]\nonly-include = ["docs"]\nforce-include = {}'
     )
     (root / "LICENSE").write_text("Terms")
     (root / "docs" / "b.md").write_text("# B\n\n## 2.1 What's `this`?\n\n$$\\frac{a}{b}$$")

@@ -10,16 +10,26 @@ from urllib.parse import quote, unquote, urlsplit
 from book_sources import FINDINGS, PICTURES
 from docutils import nodes
 from latex2mathml.converter import convert
+from numpy.typing import ArrayLike
 from PIL import Image
 from sphinx.application import Sphinx
 from sphinx.search.en import SearchEnglish
 from sphinx.util import logging
 from sphinx.util.osutil import relative_uri
+from sphinx.util.typing import stringify_annotation
 from sphinx.writers.html5 import HTML5Translator
 
 logger = logging.getLogger(__name__)
 FIGURE_SCALE = 0.85  # a figure's lettering is then about the size of the text
 SAME_PAGE = {"README": "index", "reports": f"reports/{FINDINGS}"}
+SHORT_FORMS = {
+    re.escape(stringify_annotation(ArrayLike, "smart")): "ArrayLike",  # it would fill five lines
+    r"\[\[\.\.\.\], ": "[..., ",  # a Callable with any arguments
+    # Sphinx cannot parse a dataclass's signature that has one of these two defaults.
+    "<factory>": "...",
+    r"<function (\w+)>": r"\1",
+    r", _\w+: [^=]+ = \w+": "",  # a private field
+}
 
 
 class SearchWithDecimals(SearchEnglish):
@@ -36,8 +46,10 @@ def setup(app: Sphinx) -> None:
     app.add_html_math_renderer("mathml", (_mathml, None), (_mathml, None))
     app.add_search_language(SearchWithDecimals)
     app.connect("doctree-read", _prepare, priority=400)  # before Sphinx looks for the images
+    app.connect("doctree-read", _set_dashes)
     app.connect("doctree-resolved", _resolve_links)
     app.connect("autodoc-process-docstring", _keep_tables)
+    app.connect("autodoc-process-signature", _shorten_types)
     app.connect("autodoc-skip-member", _skip_fields)
 
 
@@ -56,6 +68,18 @@ def _keep_tables(app: Sphinx, what: str, name: str, obj: Any, options: Any, line
         if lines[number].startswith("|"):
             opening = [] if lines[number - 1].startswith("|") else [".. code-block:: text", ""]
             lines[number : number + 1] = [*opening, f"   {lines[number]}"]
+
+
+def _shorten_types(
+    app: Sphinx, what: str, name: str, obj: Any, options: Any, *signature: str | None
+) -> tuple[str, ...] | None:
+    """Show the parameters and the return type much as the source has them."""
+    if not any(signature):  # a property or an exception
+        return None
+    parts = [part or "" for part in signature]
+    for unfolded, short in SHORT_FORMS.items():
+        parts = [re.sub(unfolded, short, part) for part in parts]
+    return tuple(parts)
 
 
 def _skip_fields(app: Sphinx, what: str, name: str, obj: Any, skip: bool, options: Any) -> bool:
@@ -88,10 +112,19 @@ def _prepare(app: Sphinx, doctree: nodes.document) -> None:
             logger.warning("%s would need the network", image["uri"], location=image)
         elif file := _project_file(app, name):
             _copy(file, app.srcdir / name)
-        # Given a width, Sphinx links a picture to its full size, which a phone needs.
+        # Given a width, Sphinx links a picture to its full size, which enlarge.js then shows.
         if (picture := app.srcdir / name).suffix in PICTURES.values() and picture.is_file():
             with Image.open(picture) as opened:
                 image.setdefault("width", f"{round(FIGURE_SCALE * opened.width)}px")
+
+
+def _set_dashes(app: Sphinx, doctree: nodes.document) -> None:
+    """Sphinx types -- after a name or a type, and counts on smart quotes to make it a dash."""
+    for field in doctree.findall(nodes.field_body):
+        for paragraph in field.findall(nodes.paragraph):
+            for place, child in enumerate(paragraph.children):
+                if isinstance(child, nodes.Text):
+                    paragraph[place] = nodes.Text(child.replace(" -- ", " – "))
 
 
 def _resolve_links(app: Sphinx, doctree: nodes.document, page: str) -> None:

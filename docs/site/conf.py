@@ -4,6 +4,7 @@ from pathlib import Path
 
 project = html_title = "aerogaze"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "book_extension"]
+exclude_patterns = ["downloads"]  # its notebooks are files to take away, and no pages
 
 nb_execution_mode = "off"
 nb_code_prompt_show, nb_code_prompt_hide = "Show code", "Hide code"
@@ -16,7 +17,6 @@ myst_update_mathjax = False
 smartquotes = False  # they would turn the -- of an option into a dash
 
 default_role = "literal"
-add_module_names = False
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 autodoc_inherit_docstrings = False
@@ -25,14 +25,18 @@ autodoc_default_options = {
     "exclude-members": "set_fit_request, set_predict_request, set_predict_proba_request, "
     "set_score_request"
 }
-autodoc_typehints = "none"  # ArrayLike alone would unfold into five lines
+napoleon_use_ivar = True  # an attribute may also be a property, which must be listed once
+napoleon_use_rtype = False
 maximum_signature_line_length = 88
-toc_object_entries = False
+toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
+pygments_style = "a11y-high-contrast-light"
+pygments_dark_style = "a11y-high-contrast-dark"
 html_math_renderer = "mathml"
 html_static_path = ["static"]
 html_css_files = ["book.css"]
+html_js_files = ["enlarge.js"]
 html_favicon = "static/eye.svg"
 html_copy_source = html_show_copyright = html_use_index = html_domain_indices = False
 html_search_scorer = str(Path(__file__).with_name("scorer.js"))

@@ -1,3 +1,14 @@
-// A reader who searches wants the study's pages before the library's reference.
-Scorer.score = ([page, , , , score]) =>
-  score + (page.startsWith("api/") ? -100 : page.startsWith("reports/") ? 10 : 0);
+// A name from the library leads to its entry. Any other search wants the study's pages first.
+function isAskedFor(fullName) {
+  const typed = new URLSearchParams(location.search).get("q") ?? "";
+  const query = typed.trim().replace(/\(\)$/, "");
+  // Capitals tell the class Perception from the word. With a dot or an underscore, it is no word.
+  if (/[._]/.test(query)) return `.${fullName}`.toLowerCase().endsWith(`.${query.toLowerCase()}`);
+  return fullName.endsWith(`.${query}`);
+}
+
+Scorer.score = ([page, title, , , score, , kind]) => {
+  if (kind === "object" && isAskedFor(title)) return score + 1000;
+  if (page.startsWith("api/")) return score - 100;
+  return page.startsWith("reports/") ? score + 10 : score;
+};
