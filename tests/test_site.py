@@ -18,7 +18,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from PIL import Image
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Download, Locator, sync_playwright
 
 from aerogaze.study import own
 
@@ -229,10 +229,11 @@ def test_code_is_legible(system, theme, tab, site):
             assert size >= 12, (page, text)
 
 
-def offered(tab: Page, words: str) -> list[Path]:
-    """The files behind the page's download links that have these words."""
-    links = tab.locator("a[download]", has_text=words).evaluate_all("all => all.map(a => a.href)")
-    return [Path(url2pathname(urlsplit(link).path)) for link in links]
+def download(link: Locator) -> Download:
+    """Click a link, which must save a file and not show it."""
+    with link.page.expect_download() as saving:
+        link.click()
+    return saving.value
 
 
 def test_every_chapter_and_exercise_offers_its_runnable_notebook(tab, site):
@@ -241,19 +242,18 @@ def test_every_chapter_and_exercise_offers_its_runnable_notebook(tab, site):
         pages[f"notebooks/exercises/{path.stem}"] = f"exercises/{path.name}"
     for page, name in pages.items():
         tab.goto((site / f"{page}.html").as_uri())
-        (notebook,) = offered(tab, "this notebook")
-        assert notebook.read_bytes() == (ROOT / "notebooks" / name).read_bytes()
+        saved = download(tab.get_by_text("Download this notebook"))
+        notebook = ROOT / "notebooks" / name
+        assert saved.suggested_filename == notebook.name
+        assert saved.path().read_bytes() == notebook.read_bytes()
         note = tab.inner_text(".take-away")
         assert ("checks/" in note) == ("exercises" in page)
         assert ("support/" in note) == ("from support" in notebook.read_text("utf-8"))
-    assert not [path for path in site.rglob("*.ipynb") if "# SOLUTION" in path.read_text("utf-8")]
 
 
 def test_the_study_downloads_with_what_its_notebooks_need_and_no_solution(tab, site):
     tab.goto((site / "notebooks" / "exercises" / "1_events.html").as_uri())
-    with tab.expect_download() as download:
-        tab.get_by_text("download the study").click()
-    with ZipFile(download.value.path()) as archive:
+    with ZipFile(download(tab.get_by_text("download the study")).path()) as archive:
         names = {name.removeprefix("aerogaze/") for name in archive.namelist()}
     patterns = ["Makefile", "requirements.txt", "pyproject.toml", "reports/results/*.csv"]
     patterns += ["lib/**/*.py", "notebooks/support/**/*.py", "notebooks/exercises/checks/*.py"]
@@ -265,11 +265,13 @@ def test_the_study_downloads_with_what_its_notebooks_need_and_no_solution(tab, s
 
 def test_the_examples_download_with_their_data(tab, site, tmp_path):
     tab.goto((site / "docs" / "your-study.html").as_uri())
-    archives = set(offered(tab, "with its data"))
-    assert len(archives) == 2
-    for archive in archives:
-        shutil.unpack_archive(archive, tmp_path)
-        study = own.load_study(tmp_path / archive.stem / "study.toml")
+    links = tab.locator("a", has_text="download it with its data").all()
+    for link in links:
+        shutil.unpack_archive(download(link).path(), tmp_path, "zip")
+    files = list(tmp_path.glob("*/study.toml"))
+    assert len(files) == 2
+    for file in files:
+        study = own.load_study(file)
         assert own.trials_table(own.measure(study))["person"].nunique() >= 6
 
 

@@ -1,7 +1,8 @@
 """What a reader can take away: each notebook, the example studies, and the whole study."""
 
+import base64
+import html
 import re
-import shutil
 import tomllib
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
@@ -36,21 +37,25 @@ def pack_study(root: Path, reports: Path, sources: Path) -> None:
     _pack(files, sources / FOLDER / STUDY)
 
 
-def offer_notebook(page: NotebookNode, name: str, root: Path, sources: Path) -> None:
+def offer_notebook(page: NotebookNode, name: str, root: Path) -> None:
     """Below the page's title, offer the runnable notebook that has this path in the project."""
-    if not (root / name).is_file():  # a report can outlive its notebook
+    notebook = root / name
+    if not notebook.is_file():  # a report can outlive its notebook
         return
-    copy = sources / FOLDER / name
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(root / name, copy)
     folder = Path(name).parent
     needs = "the library"
     if folder.name == "exercises":
         needs += " and the folder `checks/`"
-    elif re.search(r"\b(from|import) support\b", copy.read_text("utf-8")):
+    elif re.search(r"\b(from|import) support\b", notebook.read_text("utf-8")):
         needs += " and the folder `support/`"
+    elif notebook.stem == "benchmarks":
+        needs += ", `benchmarking.py` and the folder `workloads/`"
+    # The link holds the notebook itself: from disk, a browser would show a linked one as raw text.
+    content = base64.b64encode(notebook.read_bytes()).decode()
+    address = f"data:application/x-ipynb+json;base64,{content}"
+    link = f'<a download="{html.escape(notebook.name)}" href="{address}">Download this notebook</a>'
     offer = (
-        f"{_link('Download this notebook', name)}. It needs {needs}, so run it in "
+        f"{link}. It needs {needs}, so run it in "
         f"`{folder.as_posix()}/` of a copy of the study. If you have none, "
         f"{_link('download the study', STUDY)}, unpack it and run `make lab`."
     )

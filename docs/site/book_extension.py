@@ -121,10 +121,9 @@ def _prepare(app: Sphinx, doctree: nodes.document) -> None:
 def _set_dashes(app: Sphinx, doctree: nodes.document) -> None:
     """Sphinx types -- after a name or a type, and counts on smart quotes to make it a dash."""
     for field in doctree.findall(nodes.field_body):
-        for paragraph in field.findall(nodes.paragraph):
-            for place, child in enumerate(paragraph.children):
-                if isinstance(child, nodes.Text):
-                    paragraph[place] = nodes.Text(child.replace(" -- ", " – "))
+        for text in list(field.findall(nodes.Text)):
+            if " -- " in text and not isinstance(text.parent, nodes.literal):
+                text.parent.replace(text, nodes.Text(text.replace(" -- ", " – ")))
 
 
 def _resolve_links(app: Sphinx, doctree: nodes.document, page: str) -> None:

@@ -54,7 +54,7 @@ def _page(path: Path, root: Path, sources: Path) -> str:
     copy.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".ipynb":
         notebook = nbformat.read(path, 4)
-        offer_notebook(notebook, name, root, sources)
+        offer_notebook(notebook, name, root)
         nbformat.write(notebook, copy)
     else:
         copy.write_text(offer_examples(path.read_text("utf-8"), root, sources), "utf-8")
@@ -79,7 +79,7 @@ def _report(path: Path, root: Path, sources: Path) -> str:
             for part, output in enumerate(outputs):
                 cells.append(_output_cell(output, folder / f"{path.stem}_{number}_{part}"))
     notebook.cells = cells
-    offer_notebook(notebook, f"notebooks/{path.name}", root, sources)
+    offer_notebook(notebook, f"notebooks/{path.name}", root)
     nbformat.write(notebook, folder / path.name)
     return f"reports/{path.name}"
 

@@ -4,8 +4,6 @@ from pathlib import Path
 
 project = html_title = "aerogaze"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "book_extension"]
-exclude_patterns = ["downloads"]  # its notebooks are files to take away, and no pages
-
 nb_execution_mode = "off"
 nb_code_prompt_show, nb_code_prompt_hide = "Show code", "Hide code"
 myst_enable_extensions = ["dollarmath", "html_image"]
