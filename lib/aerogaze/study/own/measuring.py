@@ -204,7 +204,8 @@ def _spelled_alike(data: Measured, fixations: pd.DataFrame) -> pd.DataFrame:
 
 def _dwells(data: Measured, fixations: pd.DataFrame) -> pd.DataFrame:
     """Stacked as `study.scanning` asks, with each dwell's `phase` and any `label`."""
-    dwells = gaze.find_dwells(fixations, data.study.choices.shortest_dwell)
+    # A dwell may run from one trial into the next, and is cut at the edge below.
+    dwells = gaze.find_dwells(fixations.drop(columns="trial"), data.study.choices.shortest_dwell)
     sheets = data.sheets
     dwells.insert(1, "person", dwells["recording"].map(data.quality["person"]))
     if "phases" in sheets:
