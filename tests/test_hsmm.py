@@ -23,6 +23,8 @@ from aerogaze.markov import (
     Gaussian,
     LogLikelihoods,
     PomegranateHMM,
+    kernels,
+    log_space,
 )
 
 TABLES = ("start", "transitions", "durations", "emissions")
@@ -468,3 +470,23 @@ def test_an_archive_from_an_old_numpy_opens_and_one_that_lacks_a_field_does_not(
         np.savez(path, **{key: value for key, value in saved.items() if key != name})
         with pytest.raises(ValueError, match=f"lacks.*{name.removeprefix('emissions.')}"):
             HSMM.load(path)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_plain_hmm_agrees_with_the_general_passes_at_any_likelihood_ratio(seed):
+    rng = np.random.default_rng(seed)
+    stay = rng.choice([1e-20, 0.5, 0.9, 1 - 1e-12], 3)
+    moves = (1 - np.eye(3)) / 2
+    hmm = HSMM(rng.dirichlet([1] * 3), moves, Durations.geometric(stay), LogLikelihoods())
+    log_b = rng.normal(size=(3000, 3)) * rng.choice([1, 30, 1000], (3000, 1))
+    log_b[rng.integers(3000, size=50), seed % 3] = -np.inf
+    rows = np.arange(3000)
+    total, _, _, posterior = log_space.counts(*hmm._chain(), log_b, rows)
+    assert hmm._is_dense_hmm()
+    assert hmm.score(log_b) == pytest.approx(total, rel=1e-10)
+    assert hmm.predict_proba(log_b) == pytest.approx(posterior, abs=1e-6)
+    best, path = kernels.viterbi(*hmm._chain(), log_b, rows)
+    assert hmm.decode(log_b)[0] == pytest.approx(best)
+    assert (hmm.decode(log_b)[1] == path).all()
+    log_b[1000] = -np.inf
+    assert hmm.score(log_b) == -np.inf

@@ -15,14 +15,13 @@ from aerogaze import gaze
 from aerogaze.datasets import cockpit
 from aerogaze.study import perception, perception_scores, scanning
 from aerogaze.study.perception import (
-    FITTINGS,
     MODELS,
-    OBSERVATIONS,
     STATES,
     Method,
     controls,
     validation,
 )
+from aerogaze.study.perception.recogniser import FITTINGS, OBSERVATIONS
 from aerogaze.study.run import PROFILES, Run
 from support.cockpit_experiment import state_table, sweep_cell
 

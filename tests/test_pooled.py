@@ -196,3 +196,20 @@ def test_emissions_of_ones_own_are_fitted_saved_and_loaded(tmp_path):
 def test_bad_input_is_explained(model, call, message):
     with pytest.raises(ValueError, match=message):
         call(model)
+
+
+def test_changing_a_few_weights_at_a_time_ends_at_the_same_fit(monkeypatch):
+    rng = np.random.default_rng(0)
+    hidden = np.arange(900) // 30 % 2
+    symbols = rng.binomial(11, np.where(hidden, 0.7, 0.3))
+    sequence = np.c_[symbols, rng.normal(hidden), np.zeros(900), np.roll(symbols, 1)]
+
+    def fitted():
+        return fit_pooled([sequence], 2, Pooled(12, (12,)), family="geometric", restarts=1)
+
+    at_once = fitted()
+    monkeypatch.setattr("aerogaze.markov.pooled.MOST_AT_ONCE", 100)
+    by_parts = fitted()
+    assert by_parts.history_[-1] != at_once.history_[-1]
+    assert by_parts.history_[-1] == pytest.approx(at_once.history_[-1], abs=1)
+    assert np.diff(by_parts.history_).min() > -1e-6

@@ -1,6 +1,7 @@
 import ast
 import re
 from pathlib import Path
+from pkgutil import resolve_name
 
 import nbformat
 import numpy as np
@@ -117,3 +118,12 @@ def test_a_report_is_its_notebook_run_in_full_and_fit_to_read(name, reports):
 
 def test_the_reports_stay_small(reports):
     assert sum(path.stat().st_size for path in reports.rglob("*")) < 20e6
+
+
+def test_the_reading_order_names_what_exists():
+    text = (ROOT / "docs/architecture.md").read_text("utf-8")
+    stops = re.findall(r"`([\w/]+)\.py`: ([^;|]*)", text)
+    assert len(stops) > 10
+    for file, names in stops:
+        for name in re.findall(r"`([\w.]+)`", names):
+            assert callable(resolve_name(f"aerogaze.{file.replace('/', '.')}:{name}"))

@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 Call = Callable[[], Any]
 Peer = tuple[float, bool | None]  # its seconds, and whether its answer agrees
 NOT_RUN: Peer = (np.nan, None)
+NO_PEER = NOT_RUN  # for a row that is set against nothing
 ENOUGH_S = 2.0  # no call is repeated once this much has been spent on it
 
 
@@ -84,7 +85,7 @@ def row(
     target = f"at least {least}× faster" if least else f"at most {most}× as much" if most else ""
     met = theirs >= least * usual if least else usual <= most * theirs if most else None
     verdict = {None: "", True: "met", False: "missed"}[met if met is None else bool(met)]
-    if np.isnan(theirs) or (agrees is not None and not agrees):
+    if (against and np.isnan(theirs)) or (agrees is not None and not agrees):
         verdict = "not run" if np.isnan(theirs) else "answers differ"
     return {
         **{"dataset": "synthetic", "metric": name, "value": theirs / usual, "work": work},

@@ -41,11 +41,16 @@ def rows(bench: Bench, folder: Path) -> Iterator[dict]:
         work = f"`read`, {minutes:g} minutes: {name}"
         yield row(f"read_{name}", work, ours, "pandas, no checks", baseline(partial(parse, path)))
 
-    looks = cache(partial(fixation_table, seed=bench.seed, folder=folder))
-    ours = bench.times(lambda n: partial(read_fixations, looks(n)), 20)
-    parsing = baseline(partial(pd.read_csv, looks(20)))
+    table = cache(partial(fixation_table, seed=bench.seed, folder=folder))
+    ours = bench.times(lambda n: partial(read_fixations, table(n)), 20)
+    parsing = baseline(partial(pd.read_csv, table(20)))
     yield row(
-        "read_fixations", "`read_fixations`, 20 × 1,000 rows", ours, "pandas, no checks", parsing
+        "read_fixations",
+        "`read_fixations`, 20 × 1,000 rows",
+        ours,
+        "pandas, no checks",
+        parsing,
+        most=10,
     )
 
 
@@ -68,7 +73,11 @@ def plain_table(minutes: int, seed: int, folder: Path, trials: int = 0) -> Path:
 
 
 def fixation_table(people: int, seed: int, folder: Path) -> Path:
-    rng, path, shape = np.random.default_rng(seed), folder / f"looks_{people}.csv", (people, 1000)
+    rng, path, shape = (
+        np.random.default_rng(seed),
+        folder / f"fixations_{people}.csv",
+        (people, 1000),
+    )
     seconds = rng.uniform(0.2, 1, shape).round(3)
     columns = {"person": np.arange(people).repeat(1000), "duration": seconds.ravel()}
     columns |= {"onset": (seconds.cumsum(1) - seconds).ravel().round(3)}

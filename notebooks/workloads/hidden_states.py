@@ -1,10 +1,9 @@
-"""The HSMM, beside R's mhsmm, hmmlearn and pomegranate."""
+"""The HSMM, beside R's mhsmm and hmmlearn."""
 
 import shutil
 import subprocess
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import chdir
 from functools import cache, partial
@@ -14,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from aerogaze.markov import HSMM, Categorical, Durations, Gaussian, PomegranateHMM
-from workloads.clocks import NOT_RUN, Bench, Call, Peer, apart, baseline, row, timed
+from aerogaze.markov import HSMM, Durations, Gaussian
+from workloads.clocks import NOT_RUN, Bench, Peer, baseline, row, timed
 
 STEPS = 1_000_000
 
@@ -32,7 +31,6 @@ def rows(bench: Bench) -> Iterator[dict]:
 
     work, em_50 = f"`HSMM.fit`: one EM iteration, {steps}, durations to", em(50)
     yield row("em_50_mhsmm", f"{work} 50", em_50, "mhsmm", mhsmm_em(50, usual), least=30)
-    yield row("em_50_hmmlearn", f"{work} 50", em_50, "hmmlearn (HMM)", hmmlearn_em(usual), least=2)
     yield row("em_200_mhsmm", f"{work} 200", em(200), "mhsmm", mhsmm_em(200, usual), least=25)
     alone = timed(partial(_one_round, 50, usual), clock=time.perf_counter)[0], None
     shared = em(50, threads=2, clock=time.perf_counter)
@@ -40,20 +38,21 @@ def rows(bench: Bench) -> Iterator[dict]:
     peer = mhsmm_viterbi(50, usual)
     yield row("viterbi_mhsmm", f"`decode`, {steps}", each(model.decode), "mhsmm", peer, least=5)
     scoring = each(model.score)
-    for name, ours in {"score": scoring, "predict_proba": each(model.predict_proba)}.items():
-        yield row(name, f"`{name}`, {steps}", ours, "hmmlearn (HMM)", hmmlearn(name, usual))
     filtering = each(model.filter)
     yield row("filter", f"`filter`, {steps}", filtering, "`score`", (scoring[1], None), most=1.5)
-    ours, peer = (
-        bench.times(lambda n: partial(model.sample, n), STEPS // 10),
-        hmmlearn("sample", usual),
-    )
-    yield row("sample", f"`sample`, {STEPS // 10:,} steps", ours, "hmmlearn (HMM)", peer)
-    yield _sampling_memory(bench)
+
+    ours = bench.times(lambda n: partial(_one_hmm_round, drawn(n)), STEPS)
+    work = f"A plain HMM: one EM iteration, {steps}"
+    yield row("hmm_em", work, ours, "hmmlearn", hmmlearn_em(usual), least=2)
+    for name in ("score", "predict_proba", "decode"):
+        ours = each(getattr(_geometric(), name))
+        work = f"A plain HMM: `{name}`, {steps}"
+        yield row(f"hmm_{name}", work, ours, "hmmlearn", hmmlearn(name, usual), least=1)
     yield from _gaussian_rows(bench)
-    peer = apart(_pomegranate, usual[0])
-    ours = bench.times(lambda n: partial(_geometric().decode, np.resize(usual[0], n)), 10_000)
-    yield row("hmm_decode", "`decode` of an HMM, 10,000 steps", ours, "`PomegranateHMM`", peer)
+
+
+def _one_hmm_round(sequences: list[np.ndarray]) -> HSMM:
+    return _geometric().fit(sequences, n_iter=1)
 
 
 def _each(method: Callable, sequences: list[np.ndarray]) -> list:
@@ -70,41 +69,12 @@ def _geometric() -> HSMM:
     return HSMM(model.start, model.transitions, lasting, model.emissions)
 
 
-def _pomegranate(sequence: np.ndarray) -> Peer:
-    seconds, (best, _) = timed(partial(PomegranateHMM(_geometric()).decode, sequence), 3)
-    return seconds, np.isclose(best, _geometric().decode(sequence)[0])
-
-
-def _sampling_memory(bench: Bench) -> dict:
-    model, peak = hsmm(50).with_emissions(Categorical.from_table(np.full((3, 1000), 0.001))), {}
-    for scale in bench.scales:
-        tracemalloc.start()
-        model.sample(round(100_000 * scale))
-        peak[scale] = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
-    output = sum(part.nbytes for part in model.sample(100_000)) / 1e6, None
-    work = "`sample`: peak memory, 100,000 steps of 1,000 symbols"
-    return row("sample_memory", work, peak, "its output", output, most=10, unit="MB")
-
-
 def _gaussian_rows(bench: Bench) -> Iterator[dict]:
     plain, size = hsmm(50), STEPS // 10
     tight = Durations.from_parameters("normal", [(20, 1), (10, 0.7), (30, 1)], 50)
     model = HSMM(plain.start, plain.transitions, tight, Gaussian([[0], [3], [6]], [[[1]]] * 3))
-    x, states = model.sample(10 * size, bench.seed)
+    x, _ = model.sample(10 * size, bench.seed)
 
-    def with_outliers(n: int) -> Call:
-        wild = x[:n].copy()
-        wild[n // 2 : n // 2 + 2, 0] = 300, -300
-        return partial(model.score, wild)
-
-    ours, tame = bench.times(with_outliers, size), baseline(partial(model.score, x[:size]))
-    work = f"`score`, {size:,} Gaussian steps, two outliers and tight durations"
-    yield row("outliers", work, ours, "no outliers", tame)
-    ours = bench.times(
-        lambda n: partial(HSMM.from_labels, [x[:n]], [states[:n]], 3, Gaussian()), size
-    )
-    yield row("from_labels", f"`from_labels`, {size:,} Gaussian steps", ours, "`score`", tame)
     fitting = partial(HSMM.from_restarts, n_states=3, emissions=Gaussian(), max_duration=50)
     ours = bench.times(lambda n: partial(fitting, [x[:n]]), size // 10)
     work = f"`from_restarts`, {size // 10:,} Gaussian steps, four starts"
@@ -244,7 +214,8 @@ def hmmlearn(method: str, sequences: list[np.ndarray]) -> Peer:
     if not find_spec("hmmlearn"):
         return NOT_RUN
     peer = getattr(_categorical_hmm(), method)
-    if method == "sample":
-        return baseline(partial(peer, STEPS // 10))
     seconds, theirs = timed(partial(_each, peer, [x[:, None] for x in sequences]))
-    return seconds, np.allclose(theirs, _each(getattr(_geometric(), method), sequences))
+    ours = _each(getattr(_geometric(), method), sequences)
+    if method == "decode":  # paths may tie, so their probabilities are compared
+        theirs, ours = ([best for best, _ in found] for found in (theirs, ours))
+    return seconds, np.allclose(theirs, ours)

@@ -1,23 +1,22 @@
 """Classifiers, scores and recognisers, beside plain Keras, scikit-learn and SciPy."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GroupKFold
 
 from aerogaze.classifiers import make_classifier
 from aerogaze.classifiers.networks import BATCH, LEARNING_RATE, Network, build_network, import_keras
-from aerogaze.evaluation import make_folds, scores
-from aerogaze.evaluation.groups import differences
+from aerogaze.evaluation import scores
+from aerogaze.gaze import FEATURES, Sequences
+from aerogaze.study.forgetting import gaze_beyond_history
 from aerogaze.study.perception import Method, controls, fit_perception
 from aerogaze.study.run import PROFILES, Run
-from workloads.clocks import Bench, Call, apart, baseline, row, timed
+from workloads.clocks import NO_PEER, Bench, Call, apart, baseline, row, timed
 
 
 def rows(bench: Bench) -> Iterator[dict]:
@@ -50,34 +49,39 @@ def rows(bench: Bench) -> Iterator[dict]:
     peer = once, np.isclose(auc, scores(usual)["auc"].value)
     work = "`scores`: six scores with 2,000 resamples, 20 people"
     yield row("scores", work, ours, "scikit-learn, one AUC", peer)
-    if 10 in ours:
-        yield row(
-            "scores_scale",
-            "`scores`, 200 people",
-            {1: ours[10]},
-            "20 people",
-            (ours[1], None),
-            most=12,
-        )
-    ours = bench.times(lambda n: partial(make_folds, predictions(n), "blocked", 5, 0), 20)
-    grouped = baseline(lambda: list(GroupKFold(5).split(usual, groups=usual["person"])))
-    yield row("make_folds", "`make_folds`: blocked, 20 people", ours, "`GroupKFold`", grouped)
 
-    def comparing(people: int) -> Call:
-        index = pd.MultiIndex.from_product([range(people), ["cruise", "approach"]])
-        groups = {person: "ab"[person % 2] for person in range(people)}
-        return partial(differences, pd.DataFrame(rng.random((len(index), 30)), index), groups)
+    def beyond_history(people: int) -> Call:
+        index = predictions(max(people, 5))
+        values = rng.random((len(index), 6, 44), "float32")
+        sequences = Sequences(values, index, FEATURES)
+        run = _Uncached(PROFILES["default"], bench.seed)
+        return partial(gaze_beyond_history, run, sequences, make_classifier("logistic"), 5)
 
-    sides = rng.random((2, 30))
-    tests = baseline(lambda: [stats.ttest_ind(*sides, equal_var=False) for _ in range(150)])
-    work = "Group comparisons: 150 tests, 60 people"
-    yield row("differences", work, bench.times(comparing, 60), "SciPy, test by test", tests)
+    ours = bench.times(beyond_history, 20, repeats=1)
+    work = "`gaze_beyond_history`, 20 people's 27,000 sequences"
+    yield row("beyond_history", work, ours, "", NO_PEER)
     yield from _recogniser_rows(bench)
+
+
+class _Uncached(Run):
+    def map(self, function: Callable, jobs: Iterable, label: str, local: bool = False) -> list:
+        return [function(*job) for job in jobs]
 
 
 def _sequences(count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(seed)
     return rng.random((count, 6, 44), "float32"), rng.permutation(count) % 2
+
+
+def _scattered(n_dwells: int, n_areas: int) -> pd.DataFrame:
+    """Eight people's dwells, on areas drawn evenly at random."""
+    rng = np.random.default_rng(0)
+    area = rng.integers(1, n_areas, n_dwells).cumsum() % n_areas
+    duration = rng.lognormal(-0.7, 0.4, n_dwells)
+    person = np.arange(n_dwells) * 8 // n_dwells
+    offset = duration.cumsum()
+    times = {"onset": offset - duration, "offset": offset, "duration": duration}
+    return pd.DataFrame({"person": person, "recording": person, "area": area, **times})
 
 
 def _recogniser_rows(bench: Bench) -> Iterator[dict]:
@@ -90,6 +94,10 @@ def _recogniser_rows(bench: Bench) -> Iterator[dict]:
     ours = bench.times(lambda n: partial(fit_perception, dwells(n), method), 10, repeats=1)
     hmm = baseline(partial(fit_perception, dwells(10), method._replace(model="hmm")))
     yield row("fit_pooled", f"`fit_perception`: pooled HSMM, {size}", ours, "the same HMM", hmm)
+    few = baseline(partial(fit_perception, _scattered(1852, 20), Method()))
+    many = {1: timed(partial(fit_perception, _scattered(1852, 150), Method()))[0]}
+    work = "`fit_perception`: 1,852 dwells over 150 areas"
+    yield row("many_areas", work, many, "20 areas", few, most=8)
     recogniser = fit_perception(dwells(10), method)
     ours = bench.times(lambda n: partial(recogniser.filter, dwells(n)), 10)
     decoding = baseline(partial(recogniser.decode, dwells(10)))

@@ -46,7 +46,10 @@ def counts(
     backward = Forward(np.ones_like(start), a.T, log_p, censored_start=True)
     _, _, after_end, from_start = backward.advance(relative, steps[::-1])
     future = after_end[::-1], from_start[::-1]
-    return total + offset, *_expected(tables.log(a), log_p, relative, starts, ends, *future, total)
+    moves, lengths, posterior = _expected(
+        tables.log(a), log_p, relative, starts, ends, *future, total
+    )
+    return total + offset, moves, lengths, posterior
 
 
 def _relative(log_b: Array, rows: Array) -> tuple[Array, float]:

@@ -153,7 +153,7 @@ def _as_text(rows: pd.DataFrame, role: str) -> pd.Series:
     Names get one spelling, and those that a spreadsheet merged over several rows are filled down.
     """
     if role not in rows:
-        return pd.Series(pd.Categorical.from_codes(np.zeros(len(rows), np.int8), [""]), rows.index)
+        return pd.Series(pd.Categorical([""]).repeat(len(rows)), rows.index)
     codes, texts = pd.factorize(rows[role])
     tidied = pd.Categorical([tidy(text).strip('"') for text in texts])
     column = pd.Series(tidied.take(codes), rows.index)

@@ -21,7 +21,7 @@ from aerogaze.study import own
 from aerogaze.study.perception import Method, controls, fit_perception
 from aerogaze.study.radar import radar_windows
 from aerogaze.study.run import PROFILES, Run
-from workloads.clocks import Bench, Call, baseline, row, timed
+from workloads.clocks import NO_PEER, Bench, Call, baseline, row, timed
 from workloads.files import fixation_table, plain_table
 
 WAITING = {"clock": time.perf_counter}
@@ -59,6 +59,8 @@ def rows(bench: Bench, folder: Path) -> Iterator[dict]:
         "measure_cached", "`own.measure`, from the cache", ours, "measuring", (whole[1], None)
     )
 
+    yield from _experiment_rows(bench, run, folder)
+
     def following(seconds: int) -> Call:
         recording, _ = cockpit.record_flight(
             0, seconds // 250 + 1, bench.seed, cockpit.Perception()
@@ -93,6 +95,36 @@ def rows(bench: Bench, folder: Path) -> Iterator[dict]:
             again = timed(call, 1, **WAITING)[0], None
     work = "`make reproduce STUDY=`: 20 people's fixations, to a report"
     yield row("run_study", work, first, "a second run", again)
+
+
+def _experiment_rows(bench: Bench, run: Run, folder: Path) -> Iterator[dict]:
+    """Each step of a study of two groups, whose fixations are cut into trials of 10 s."""
+
+    @cache
+    def study(people: int) -> own.Study:
+        fixations = pd.read_csv(fixation_table(people, bench.seed, folder))
+        fixations["trial"] = (fixations["onset"] // 10).astype(int)
+        fixations["phase"] = (fixations["trial"] % 2).map({0: "cruise", 1: "approach"})
+        fixations["group"] = (fixations["person"] % 2).map({0: "novice", 1: "expert"})
+        fixations.to_csv(path := folder / f"trials_{people}.csv", index=False)
+        return own.load_study(_study_of(path))
+
+    measured = cache(lambda people: own.measure(study(people)))
+
+    def compare(data: own.Measured) -> pd.DataFrame:
+        return own.comparisons(data, own.people_table(data))
+
+    stages: dict[str, Callable[[int], Call]] = {
+        "`own.measure`": lambda n: partial(own.measure, study(n)),
+        "`own.trials_table`": lambda n: partial(own.trials_table, measured(n)),
+        "`own.comparisons`": lambda n: partial(compare, measured(n)),
+        "`own.classify`": lambda n: partial(own.classify, run, measured(n), "phase"),
+    }
+    for work, prepare in stages.items():
+        name = "trials_" + work.strip("`").removeprefix("own.")
+        yield row(
+            name, f"{work}: 60 people's 3,600 short trials", bench.times(prepare, 60), "", NO_PEER
+        )
 
 
 def _study_of(file: Path) -> Path:

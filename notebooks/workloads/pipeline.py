@@ -29,7 +29,6 @@ def rows(bench: Bench) -> Iterator[dict]:
     session = cache(lambda minutes: simulate_radar(0, minutes, seed=bench.seed).recording)
     areas = gaze.read_areas(cockpit.PANEL)
     measured = cache(lambda minutes: gaze.measure(session(minutes), areas))
-    windows = cache(lambda minutes: measured(minutes).windows().assign(recording="a"))
     dwells = cache(lambda minutes: measured(minutes).dwells())
     with tempfile.TemporaryFile() as file:
         session(MINUTES).samples.round(3).to_csv(file, index=False)
@@ -41,22 +40,10 @@ def rows(bench: Bench) -> Iterator[dict]:
     def scan_measures(table: pd.DataFrame) -> list:
         return [f(table) for f in (gaze.transition_matrix, gaze.entropies, gaze.behavior_database)]
 
-    def flight(minutes: int) -> Call:
-        return partial(cockpit.record_flight, 0, max(1, minutes // 5), 0, cockpit.Perception())
-
-    def doubts(minutes: int) -> Call:
-        found = measured(minutes)
-        return partial(gaze.doubts, found.recording, found.samples, found.events)
-
     steps: dict[str, Callable[[int], Call]] = {
-        "`simulate_radar`": lambda n: partial(simulate_radar, 0, n),
-        "`record_flight`": flight,
         "`clean`": lambda n: partial(clean, session(n)),
         "`detect_events`": lambda n: partial(detect_events, measured(n).samples),
         "`window_features`": lambda n: measured(n).windows,
-        "`doubts` and `quality`": doubts,
-        "`relative_features`": lambda n: partial(gaze.relative_features, windows(n)),
-        "`make_sequences`": lambda n: partial(gaze.make_sequences, windows(n)),
         "`assign_areas` and `find_dwells`": lambda n: partial(placed, measured(n).events),
         "`transition_matrix`, entropies and limits": lambda n: partial(scan_measures, dwells(n)),
     }
