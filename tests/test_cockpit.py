@@ -42,7 +42,7 @@ def test_the_pipeline_recovers_dwells_from_raw_samples_and_repeats_itself():
     truth = cockpit.plan_flight(0, 1, 0, Perception()).true_dwells
     assert (dwells["area"] == dwells["true_area"]).mean() > 0.95
     assert 0.75 < len(dwells) / len(truth) <= 1
-    assert list(dwells["leg"].unique()) == cockpit.LEGS
+    assert list(dwells["phase"].unique()) == cockpit.LEGS
     pd.testing.assert_frame_equal(dwells, scanning.observe_flight(0, 1, 0, Perception()).dwells)
 
 

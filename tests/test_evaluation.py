@@ -54,8 +54,9 @@ def test_held_out_people_are_on_one_side_only():
 
 
 def test_impossible_splits_are_refused():
-    with pytest.raises(ValueError, match="3 people in 5 folds"):
-        make_folds(sequence_index(3), "by_person", 5, 0)
+    with pytest.raises(ValueError, match="1 people in 5 folds"):
+        make_folds(sequence_index(1), "by_person", 5, 0)
+    assert len(make_folds(sequence_index(3), "by_person", 5, 0)) == 3
     with pytest.raises(ValueError, match="Unknown protocol"):
         make_folds(sequence_index(), "random", 5, 0)
 

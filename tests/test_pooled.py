@@ -61,9 +61,9 @@ def test_planted_effects_are_recovered_and_can_be_sampled(model):
 
 
 def test_with_weak_priors_the_odds_are_scikit_learns(monkeypatch):
-    for name in ("EVERYWHERE", "CONTEXT", "STATE"):
+    for name in ("INTERCEPT", "CONTEXT", "STATE"):
         monkeypatch.setattr(pooled, name, pooled.Prior(100, 0, 0))
-    for name in ("STATE_IN_CONTEXT", "OWN", "OWN_IN_CONTEXT"):
+    for name in ("STATE_IN_CONTEXT", "SOURCE_EFFECT", "SOURCE_IN_CONTEXT"):
         monkeypatch.setattr(pooled, name, pooled.Prior(0, 0, 0))
     sequence, states = source(0, 3000)
     sequence[:, 1] = np.nan
@@ -205,7 +205,7 @@ def test_changing_a_few_weights_at_a_time_ends_at_the_same_fit(monkeypatch):
     sequence = np.c_[symbols, rng.normal(hidden), np.zeros(900), np.roll(symbols, 1)]
 
     def fitted():
-        return fit_pooled([sequence], 2, Pooled(12, (12,)), family="geometric", restarts=1)
+        return markov.fit_pooled([sequence], 2, Pooled(12, (12,)), family="geometric", restarts=1)
 
     at_once = fitted()
     monkeypatch.setattr("aerogaze.markov.pooled.MOST_AT_ONCE", 100)

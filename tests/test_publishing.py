@@ -33,7 +33,8 @@ def study(tmp_path, monkeypatch):
     write(tmp_path, {"study.toml": text, "a.csv": "time,x,y"})
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("AEROGAZE_CACHE", raising=False)
-    monkeypatch.setattr(running, "_page", lambda *_: "page")
+    exporter = SimpleNamespace(from_filename=lambda _: ("page", None))
+    monkeypatch.setattr(running, "_exporter", lambda: exporter)
 
     def run(files, meanwhile=lambda: None):
         def execute(notebook, draft, parameters, cache):

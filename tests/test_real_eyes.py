@@ -148,8 +148,8 @@ def test_flicker_is_no_blink_and_hides_none(rate):
     assert counts(recording) == (2, 0, 1)
 
 
-def test_a_tracker_of_one_sample_a_second_has_no_saccades_to_show():
-    assert counts(still(100, rate=1)) == (1, 0, 0)
+def test_a_tracker_of_five_samples_a_second_has_no_saccades_to_show():
+    assert counts(still(100, rate=5)) == (1, 0, 0)
 
 
 def test_a_blink_may_hold_one_island():

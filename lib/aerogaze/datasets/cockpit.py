@@ -126,7 +126,7 @@ class Flight:
     pilot: str
     legs: pd.DataFrame  # onset, leg
     reports: pd.DataFrame  # time, task
-    true_dwells: pd.DataFrame  # onset, offset, duration, area, leg, state
+    true_dwells: pd.DataFrame  # onset, offset, duration, area, phase (the leg), state
     true_fixations: pd.DataFrame  # onset, x, y (degrees): one row a fixation
     true_moves: np.ndarray  # see Perception.moves
 
@@ -166,7 +166,7 @@ def plan_flight(pilot: int, circuits: int, seed: int, perception: Perception) ->
             time += STRAY_GLANCE_S
         rows.append((onset, time, time - onset, AREAS[area], LEGS[leg], STATES[state]))
 
-    dwells = pd.DataFrame(rows, columns=["onset", "offset", "duration", "area", "leg", "state"])
+    dwells = pd.DataFrame(rows, columns=["onset", "offset", "duration", "area", "phase", "state"])
     legs = pd.DataFrame({"onset": np.r_[0, leg_ends[:-1]], "leg": LEGS * circuits})
     return Flight(
         cadet(pilot), legs, draw_reports(dwells, rng), dwells, _aim(fixations, rng), moves

@@ -59,5 +59,5 @@ def fly(pilot: int, circuits: int, seed: int) -> tuple[pd.DataFrame, pd.DataFram
         duration = SHORTEST_S + rng.gamma(DWELL_SHAPE, scale[state, area])
         rows.append((time, time + duration, duration, AREAS[area], LEGS[leg], STATES[state]))
         time, left = time + duration, left - 1
-    dwells = pd.DataFrame(rows, columns=["onset", "offset", "duration", "area", "leg", "state"])
+    dwells = pd.DataFrame(rows, columns=["onset", "offset", "duration", "area", "phase", "state"])
     return dwells, draw_reports(dwells, rng)

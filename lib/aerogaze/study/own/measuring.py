@@ -1,5 +1,6 @@
 """From a study's files and sheets to its tables."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
@@ -102,7 +103,8 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
 def _measure_apart(run: Run, study: Study, steps: Mapping[str, Callable]) -> list[MeasuredFile]:
     """On any cluster, if its workers see the same files as this machine; else on this one."""
     jobs = [(source, study.areas, steps, _digests(source)) for source in study.sources]
-    if len(jobs) == 1:  # starting a worker would take longer than most files
+    # Starting a local worker would take longer than most files.
+    if len(jobs) == 1 and not os.environ.get("AEROGAZE_CLUSTER"):
         return [run.cached(_measure_same, *jobs[0])]
     try:
         return run.map(_measure_same, jobs, "Files")

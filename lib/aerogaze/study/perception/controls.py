@@ -55,7 +55,7 @@ def stack_flights(flights: Sequence[tuple[pd.DataFrame, pd.DataFrame]]) -> pd.Da
         pd.concat(tables, keys=names, names=["recording"]).reset_index(0).reset_index(drop=True)
         for tables in zip(*flights, strict=True)
     )
-    dwells = dwells.rename(columns={"state": "true_state", "leg": "phase"})
+    dwells = dwells.rename(columns={"state": "true_state"})
     dwells["person"] = dwells["recording"]
     return with_labels(dwells, reports, cockpit.TASKS)
 

@@ -55,6 +55,7 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
     scratch = TemporaryDirectory(ignore_cleanup_errors=True)  # a killed kernel cannot tidy up
     surroundings |= {"PATH": path, "AEROGAZE_CACHE": str(cache), "TMPDIR": scratch.name}
     surroundings |= {NOTEBOOK: notebook.stem, **TENSORFLOW}
+    surroundings["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # older kernels warn of it at every start
 
     # papermill would change this process's own folder, which notebooks side by side share.
     class Kernel(AsyncKernelManager):
