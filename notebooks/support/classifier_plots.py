@@ -31,7 +31,7 @@ def plot_learning(curves: pd.DataFrame) -> Figure:
                 ax.plot(by_fold, color=colour, lw=0.5, alpha=0.5)
                 ax.plot(by_fold.mean(axis=1), color=colour, lw=2, label=label)
         column[0].set_title(label_of(model))
-        column[1].legend(loc="upper left")
+        column[1].legend(loc="upper center", bbox_to_anchor=(0.5, -0.3), ncols=2, fontsize=8)
         column[1].set_xlabel("Epoch")
         column[1].locator_params("x", integer=True)
     axes[0, 0].set_ylabel("Balanced accuracy")
