@@ -7,9 +7,11 @@ import threading
 import time
 
 import joblib
+import nbformat
 import numpy as np
 import psutil
 import pytest
+from nbclient import NotebookClient
 from threadpoolctl import threadpool_info
 
 from aerogaze.study.run import PROFILES, Run
@@ -77,3 +79,14 @@ def test_each_job_has_its_own_copy_of_a_large_array_and_none_is_left(tmp_path, m
     assert found == [(n, 1, np.ndarray, order == "F", 1) for n in range(5)]
     assert values[0, 1] == 1
     assert not list(tmp_path.rglob("*.npy"))
+
+
+def test_an_error_in_a_notebooks_function_shows_its_line_and_no_other(tmp_path):
+    function = "import pandas as pd\ndef mine(n):\n    return pd.DataFrame()['size']"
+    call = "from aerogaze.study.run import *\nRun(PROFILES['quick'], 0).map(mine, [(1,)], '')"
+    notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, (function, call))])
+    client = NotebookClient(notebook, kernel_name="python3", allow_errors=True)
+    client.execute(env=os.environ | {"AEROGAZE_CACHE": str(tmp_path)})
+    where, what = notebook.cells[1].outputs[-1].traceback
+    assert where.endswith("line 3, in mine\n    return pd.DataFrame()['size']")
+    assert what == "KeyError: 'size'"

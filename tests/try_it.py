@@ -121,7 +121,8 @@ def test_02_2_a_constant_feature_is_named_and_left_out(change):
 
 
 @pytest.mark.parametrize(
-    ("body", "said"), [("None", "must `return` one number"), ("samples['size']", "KeyError")]
+    ("body", "said"),
+    [("None", "must `return` one number"), ("samples['size']", "in <lambda>\nKeyError: 'size'")],
 )
 def test_02_2_a_mistake_in_a_feature_is_reported_in_a_few_lines(change, body, said):
     with pytest.raises(PapermillExecutionError) as failure:

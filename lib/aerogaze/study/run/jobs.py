@@ -16,7 +16,7 @@ import numpy as np
 
 from aerogaze.study.run.cache import make_entry
 from aerogaze.study.run.fingerprint import Fingerprints, Name, Unsure, look_up
-from aerogaze.study.run.sources import is_users
+from aerogaze.study.run.sources import SENT_BY_VALUE, is_users
 
 Expected = Mapping[Name, tuple[str, bytes]]  # each name's digest and packed value, as sent
 LARGE_BYTES = 10**6
@@ -115,7 +115,7 @@ def perform(call: bytes, expected: Expected) -> bytes:
             return make_entry(unpacked)
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
-            own = [(f.filename, f.lineno, f.name, None) for f in frames if is_users(f.filename)]
+            own = [(f.filename, f.lineno, f.name) for f in frames if is_users(f.filename)]
             vars(error)["own_frames"] = own
             raise
 
@@ -131,6 +131,13 @@ def _differs(here: Fingerprints, name: Name, digest: str) -> bool:
 
 def shorten_traceback(error: Exception) -> None:
     """Have IPython show a worker's error with only the lines that the user wrote."""
-    if hasattr(error, "own_frames"):
-        lines = traceback.format_list(error.own_frames) + traceback.format_exception_only(error)
-        vars(error)["_render_traceback_"] = lambda: [line.rstrip() for line in lines]
+    if not hasattr(error, "own_frames"):
+        return
+    frames = []
+    for file, line, name in error.own_frames:
+        if file == SENT_BY_VALUE:
+            code = getattr(vars(sys.modules["__main__"]).get(name), "__code__", None)
+            file = code.co_filename if code else "your notebook"
+        frames.append(traceback.FrameSummary(file, line, name))
+    lines = traceback.format_list(frames) + traceback.format_exception_only(error)
+    vars(error)["_render_traceback_"] = lambda: [line.rstrip() for line in lines]

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 LIBRARY = Path(__file__).resolve().parents[2]
+SENT_BY_VALUE = "<dynamic-code>"  # what cloudpickle calls the file of a function that it sends
 # These call each other, so the version of each counts for every result. By module, then package.
 NUMERICAL = {"sklearn": "scikit-learn"} | {
     name: name
@@ -63,7 +64,9 @@ def _origin(module: str) -> str | None:
 
 
 def is_users(path: str) -> bool:
-    """Whether a file is a notebook's cell or a module beside it."""
-    is_cell = path.startswith("<ipython")
-    is_elsewhere = not (is_installed_file(path) or Path(path).is_relative_to(LIBRARY))
-    return is_cell or (is_elsewhere and Path(path).is_absolute())
+    """Whether a worker's code is from a notebook's cell, or a module beside the notebooks."""
+    if path.startswith("<"):
+        return path == SENT_BY_VALUE
+    return Path(path).is_absolute() and not (
+        is_installed_file(path) or LIBRARY in Path(path).parents
+    )
