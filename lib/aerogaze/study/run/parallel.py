@@ -50,11 +50,6 @@ def in_parallel(jobs: Jobs, cluster: str | None = None) -> Iterator[tuple[str, A
         yield from _on_cluster(jobs, cluster) if cluster else _on_this_machine(jobs)
 
 
-def has_one_core() -> bool:
-    """Whether this notebook shares two cores with another, so that a worker would gain nothing."""
-    return _own_cores() == 1 and SHARING in os.environ
-
-
 def _own_cores() -> int:
     is_sharing = os.path.exists(os.environ.get(SHARING, ""))
     return math.ceil(joblib.cpu_count() / 2) if is_sharing else joblib.cpu_count()

@@ -22,7 +22,7 @@ from aerogaze.study.run.jobs import (
     perform,
     shorten_traceback,
 )
-from aerogaze.study.run.parallel import Jobs, has_one_core, in_parallel
+from aerogaze.study.run.parallel import Jobs, in_parallel
 from aerogaze.study.run.profiles import Profile
 
 T = TypeVar("T")
@@ -123,18 +123,14 @@ class Run:
             except KeyError:
                 missing[key] = partial(function, *job), reached
         if missing:
-            fingerprints.forget_memos()
             delegate(missing, results)
         for key, (call, _) in missing.items():
+            fingerprints.forget_memos()
             results[key] = self._keep(key, make_entry(call))
         return [results[key] for key, _ in found]
 
     def _share_out(self, label: str, cluster: str | None, missing: Calls, results: dict) -> None:
         """Move each call from `missing` to `results`, as a worker finishes it."""
-        for key in tqdm(list(missing), label, leave=False, delay=3):
-            if cluster or not has_one_core():
-                break
-            results[key] = self._keep(key, make_entry(missing.pop(key)[0]))
         # A failure ends the local workers, so those of a second try import every file afresh.
         for _ in range(2):
             try:
