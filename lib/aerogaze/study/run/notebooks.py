@@ -55,6 +55,7 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
     scratch = TemporaryDirectory(ignore_cleanup_errors=True)  # a killed kernel cannot tidy up
     surroundings |= {"PATH": path, "AEROGAZE_CACHE": str(cache), "TMPDIR": scratch.name}
     surroundings |= {NOTEBOOK: notebook.stem, **TENSORFLOW}
+    surroundings["TQDM_BAR_FORMAT"] = "{desc}: {n} of {total}, {remaining} left"
     surroundings["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # older kernels warn of it at every start
 
     # papermill would change this process's own folder, which notebooks side by side share.
@@ -83,7 +84,7 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
     except (DeadKernelError, CancelledError, KeyboardInterrupt) as error:
         raise _interruption(nbformat.read(copy, 4)) from error
     finally:
-        progress.bar.close()
+        progress.close()
         scratch.cleanup()
     nbformat.write(_tidy(executed, parameters), copy)
 
@@ -105,6 +106,11 @@ class _Progress:
 
     def flush(self) -> None:
         pass
+
+    def close(self) -> None:
+        self.bar.close()
+        if sys.stderr.isatty():  # tqdm leaves the cursor indented after any bar but the first
+            sys.stderr.write("\r")
 
 
 def side_by_side(
