@@ -195,7 +195,22 @@ class Network(SequenceClassifier):
     def fit(
         self, x: np.ndarray, y: np.ndarray, watch: Labelled | None = None, stop_early: bool = False
     ) -> "Network":
-        """`watch` is scored after each epoch. It steers nothing unless `stop_early`."""
+        """Train on sequences as they are. `Classifier` balances and scales them first.
+
+        Parameters
+        ----------
+        x, y
+            Sequences [sequence, window, feature], and labels of two kinds.
+        watch
+            Another (x, y), which is scored after each epoch.
+        stop_early
+            Let the loss on `watch` stop the training.
+
+        Returns
+        -------
+        Network
+            This one, fitted.
+        """
         self.classes_ = np.unique(y)
         if self.classes_.size != 2:
             raise ValueError("Training needs two kinds of label, and at least one of each.")
@@ -219,7 +234,18 @@ class Network(SequenceClassifier):
         return self
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
-        """[sequence, class] probabilities."""
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        x
+            Sequences [sequence, window, feature].
+
+        Returns
+        -------
+        numpy.ndarray
+            Shaped [sequence, 2].
+        """
         check_is_fitted(self, "weights_")
         x = np.asarray(x, np.float32)
         with _ONE_AT_A_TIME:
@@ -229,7 +255,18 @@ class Network(SequenceClassifier):
             return np.concatenate([model.predict_on_batch(chunk) for chunk in chunks])
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        """The likelier class of each sequence."""
+        """Predict the likelier class.
+
+        Parameters
+        ----------
+        x
+            Sequences [sequence, window, feature].
+
+        Returns
+        -------
+        numpy.ndarray
+            A label for each sequence.
+        """
         likelier = self.predict_proba(x).argmax(axis=1)
         return self.classes_[likelier]
 

@@ -14,7 +14,13 @@ FEWEST_TO_TRAIN = 5
 
 
 class Fold(NamedTuple):
-    """Row numbers. `validation` is held out of the training side, to decide when to stop."""
+    """One split of cross-validation.
+
+    Attributes
+    ----------
+    train, validation, test : numpy.ndarray
+        Row numbers. The validation rows are held out of the training side, to stop or tune a model.
+    """
 
     train: np.ndarray
     validation: np.ndarray

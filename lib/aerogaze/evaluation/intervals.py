@@ -12,7 +12,13 @@ ANY, SHARE, POSITIVE = (-np.inf, np.inf), (0.0, 1.0), (0.0, np.inf)
 
 
 class Estimate(NamedTuple):
-    """A value with its 95% interval."""
+    """A value with its 95% interval.
+
+    Attributes
+    ----------
+    value, low, high : float
+        The estimate, and the two ends of its interval.
+    """
 
     value: float
     low: float

@@ -16,13 +16,52 @@ class Emissions(Protocol):
     """What an HSMM needs of its emissions. A method ``sample`` like the others' is optional."""
 
     def encode(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """R values, and each step's row among them. ``x, np.arange(len(x))`` will always do."""
+        """Check a sequence, and list its values. ``x, np.arange(len(x))`` will always do.
+
+        Parameters
+        ----------
+        x
+            T observations.
+
+        Returns
+        -------
+        values : numpy.ndarray
+            R of them, so that a repeated one need be scored only once.
+        rows : numpy.ndarray
+            Each step's row among them, [T].
+        """
 
     def log_likelihoods(self, values: np.ndarray) -> np.ndarray:
-        """Log P(value | state), as [R, N]."""
+        """Score each value in each state.
+
+        Parameters
+        ----------
+        values
+            From `encode`.
+
+        Returns
+        -------
+        numpy.ndarray
+            The log probability of each value given each state, [R, N].
+        """
 
     def refit(self, values: np.ndarray, weights: np.ndarray, smoothing: float) -> "Emissions":
-        """New emissions, fitted to the values' expected counts [R, N] in each state."""
+        """Take the M-step of EM.
+
+        Parameters
+        ----------
+        values
+            From `encode`.
+        weights
+            Each value's expected count in each state, [R, N].
+        smoothing
+            A pseudocount, which may be ignored.
+
+        Returns
+        -------
+        Emissions
+            New ones.
+        """
 
 
 @dataclass(eq=False)

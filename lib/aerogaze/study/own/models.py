@@ -167,7 +167,18 @@ class SavedModels:
         return Monitor(like, areas, risk, *self._recogniser(areas, {area.name for area in areas}))
 
     def provenance(self, name: str) -> str:
-        """What a model learned from, in a sentence or two."""
+        """Say what a model learned from.
+
+        Parameters
+        ----------
+        name
+            Such as "hsmm" or "logistic".
+
+        Returns
+        -------
+        str
+            A sentence or two.
+        """
         about = self._about(name)
         if source := about.get("learned_from"):
             people = "simulated people" if source["simulated"] else "people"
@@ -185,7 +196,20 @@ class SavedModels:
         return said
 
     def cautions(self, name: str, data: Measured | None = None) -> list[str]:
-        """What to bear in mind about a model's answers, in general and for these recordings."""
+        """List what to bear in mind about a model's answers.
+
+        Parameters
+        ----------
+        name
+            Such as "hsmm" or "logistic".
+        data
+            New recordings, to compare with those that it learned from.
+
+        Returns
+        -------
+        list of str
+            A sentence for each caution.
+        """
         about = self._about(name)
         said = []
         if about.get("definitions", 1) != gaze.DEFINITIONS:

@@ -45,7 +45,19 @@ class Reading(NamedTuple):
 
 
 class Monitor:
-    """Follows one recording. `like` gives its screen and units; its samples are not read."""
+    """Saved models, applied to one recording as it arrives. `SavedModels.monitor` makes one.
+
+    Parameters
+    ----------
+    like
+        Gives the screen and the units. Its samples are not read.
+    areas
+        Those that the models learned from.
+    classifier, recogniser
+        The models of risk and of state. Either may be None.
+    shortest_dwell
+        In seconds, as the recogniser was fitted.
+    """
 
     def __init__(
         self,
