@@ -43,7 +43,8 @@ def readable(results: Iterable[dict] | pd.DataFrame) -> pd.DataFrame:
             "Ratio, and any target": "; ".join(filter(None, notes)),
         }
 
-    words = pd.DataFrame(results).fillna(dict.fromkeys(["answers", "target", "verdict"], ""))
+    blanks = dict.fromkeys(["against", "answers", "target", "verdict"], "")
+    words = pd.DataFrame(results).fillna(blanks)
     return pd.DataFrame(map(cells, words.itertuples()))
 
 
