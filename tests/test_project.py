@@ -10,7 +10,7 @@ import pytest
 from aerogaze.gaze import FEATURES
 
 ROOT = Path(__file__).resolve().parents[1]
-NUMBERED = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))
+NUMBERED = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9A]*.ipynb"))
 
 
 def library_imports():

@@ -22,7 +22,7 @@ def read_results(path: Path) -> pd.DataFrame:
 
 
 class Results:
-    """Every numbered notebook's saved results.
+    """Every chapter's and appendix's saved results.
 
     Parameters
     ----------
@@ -31,7 +31,7 @@ class Results:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.tables = {path.stem: read_results(path) for path in sorted(folder.glob("0*.csv"))}
+        self.tables = {path.stem: read_results(path) for path in sorted(folder.glob("[0A]*.csv"))}
         if not self.tables:
             raise FileNotFoundError(
                 f"There are no results in {folder}. Run `make reproduce` first."

@@ -32,7 +32,7 @@ from aerogaze.study.run.sources import LIBRARY, numerical_versions
 FINDINGS = "10_findings"
 ALONE = (FINDINGS, "benchmarks")
 # The first two compile different kernels for the rest. Then the slowest, so that no core waits.
-EARLY = ("09", "07", "04", "06", "05")
+EARLY = ("A1", "A2", "09", "04", "07", "06", "05")
 INPUTS = "inputs"  # in a stamp, beside the files that the notebook wrote
 KEPT = "Its report is as it was. The next run keeps the finished folds."
 _PUBLISHING = threading.Lock()  # notebooks share the folder in which changed files are kept
@@ -43,7 +43,7 @@ def _inputs_digest(notebook: Path, parameters: Mapping, results: Path) -> str:
     files = [file for kind in ("py", "toml", "csv") for file in LIBRARY.rglob(f"*.{kind}")]
     files += notebook.parent.rglob("*.py")
     if notebook.stem == FINDINGS:
-        files += results.glob("0*.csv")
+        files += results.glob("[0A]*.csv")
     cells = [cell.source for cell in nbformat.read(notebook, 4).cells]
     code = [file_digest(file) for file in sorted(files)]
     return _digest(f"{cells}{code}{numerical_versions()}{parameters}")
@@ -82,7 +82,7 @@ def refresh(notebook: Path, output: Path, parameters: dict, force: bool = False)
 def main(argv: list[str] | None = None) -> int:
     """Bring the reports up to date."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="how the notebooks' names start; default: 01-10")
+    parser.add_argument("names", nargs="*", help="how the notebooks' names start; default: all")
     parser.add_argument("--profile", choices=list(PROFILES), default="default")
     parser.add_argument("--seed", type=int, help="default: each notebook's SEED")
     parser.add_argument("--output", type=Path, help="default: reports/ or build/<profile>/")
@@ -91,7 +91,7 @@ def main(argv: list[str] | None = None) -> int:
 
     root = project_root()
     notebooks = []
-    for pattern in [f"{name}*.ipynb" for name in options.names] or ["[0-9][0-9]_*.ipynb"]:
+    for pattern in [f"{name}*.ipynb" for name in options.names] or ["[0-9A][0-9]_*.ipynb"]:
         notebooks += sorted((root / "notebooks").glob(pattern)) or parser.error(
             f"no notebook matches notebooks/{pattern}"
         )
