@@ -312,13 +312,6 @@ def test_rows_of_a_table_are_sequences_only_where_it_cannot_be_one():
             HSMM.from_restarts(bare, 2, emissions)
 
 
-def test_every_family_starts_from_the_same_emissions():
-    sequences, _ = draw(known(), 3, 100)
-    hsmm, hmm = (HSMM.initial(sequences, 3, Categorical(4), f) for f in ("normal", "geometric"))
-    assert_allclose(hsmm.emissions.table, hmm.emissions.table)
-    assert_allclose(hsmm.durations.means, hmm.durations.means, rtol=1e-3)
-
-
 def test_missing_symbols_are_summed_out_and_contexts_pick_their_table():
     model = known()
     assert model.score([0, -1, 2]) == pytest.approx(

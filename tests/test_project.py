@@ -69,8 +69,16 @@ def test_the_readmes_examples_give_what_can_be_worked_by_hand():
     assert np.exp(made["log_probability"]) == pytest.approx(0.9 * 0.9**2 * 0.5 * 0.8 * 0.9)
 
 
-def test_the_hsmm_examples_recover_what_they_plant():
+@pytest.mark.filterwarnings("error::aerogaze.markov.ConvergenceWarning")
+def test_the_hsmm_examples_recover_what_they_plant(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     made = examples_of("docs/hsmm.md")
+    variances = made["best"].emissions.covariances.ravel()
+    assert len(variances) == 2
+    assert variances.min() < variances.max() / 4
+    calm_years = made["years"][made["regimes"] == variances.argmin()].astype(int)
+    assert calm_years[0] == 1984
+    assert not np.isin([2008, 2009], calm_years).any()
     assert made["model"].durations.means == pytest.approx([3, 1.5], abs=0.1)
     assert sorted(made["counting"].emissions.rates) == pytest.approx([2, 6], abs=0.3)
     agreement = (made["smoothed"].argmax(axis=1) == made["hidden"]).mean()

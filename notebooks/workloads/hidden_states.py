@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import chdir
 from functools import cache, partial
@@ -13,10 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from aerogaze.markov import HSMM, Durations, Gaussian
+from aerogaze.markov import HSMM, ConvergenceWarning, Durations, Gaussian
 from workloads.clocks import NOT_RUN, Bench, Peer, baseline, row, timed
+from workloads.planted import Problem, fit_hmmlearn, fit_hsmm, plant, solve
 
 STEPS = 1_000_000
+N_PROBLEMS = 60
 
 
 def rows(bench: Bench) -> Iterator[dict]:
@@ -48,11 +51,12 @@ def rows(bench: Bench) -> Iterator[dict]:
         ours = each(getattr(_geometric(), name))
         work = f"A plain HMM: `{name}`, {steps}"
         yield row(f"hmm_{name}", work, ours, "hmmlearn", hmmlearn(name, usual), least=1)
-    yield from _gaussian_rows(bench)
+    yield from _unlabelled_rows(bench)
 
 
 def _one_hmm_round(sequences: list[np.ndarray]) -> HSMM:
-    return _geometric().fit(sequences, n_iter=1)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return _geometric().fit(sequences, n_iter=1)
 
 
 def _each(method: Callable, sequences: list[np.ndarray]) -> list:
@@ -60,7 +64,8 @@ def _each(method: Callable, sequences: list[np.ndarray]) -> list:
 
 
 def _one_round(longest: int, sequences: list[np.ndarray]) -> HSMM:
-    return hsmm(longest).fit(sequences, n_iter=1)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return hsmm(longest).fit(sequences, n_iter=1)
 
 
 def _geometric() -> HSMM:
@@ -69,25 +74,30 @@ def _geometric() -> HSMM:
     return HSMM(model.start, model.transitions, lasting, model.emissions)
 
 
-def _gaussian_rows(bench: Bench) -> Iterator[dict]:
-    plain, size = hsmm(50), STEPS // 10
+def _unlabelled_rows(bench: Bench) -> Iterator[dict]:
     tight = Durations.from_parameters("normal", [(20, 1), (10, 0.7), (30, 1)], 50)
+    plain = hsmm(50)
     model = HSMM(plain.start, plain.transitions, tight, Gaussian([[0], [3], [6]], [[[1]]] * 3))
-    x, _ = model.sample(10 * size, bench.seed)
+    x, states = model.sample(STEPS // 10, bench.seed)
+    size = STEPS // 100
 
-    fitting = partial(HSMM.from_restarts, n_states=3, emissions=Gaussian(), max_duration=50)
-    ours = bench.times(lambda n: partial(fitting, [x[:n]]), size // 10)
-    work = f"`from_restarts`, {size // 10:,} Gaussian steps, four starts"
-    yield row("from_restarts", work, ours, "hmmlearn (HMM)", _hmmlearn_restarts(x[: size // 10]))
+    def first(n: int) -> Problem:
+        return Problem(x[:n], states[:n], Gaussian())
 
+    ours = bench.times(lambda n: partial(fit_hsmm, first(n)), size)
+    peer = baseline(partial(fit_hmmlearn, first(size))) if find_spec("hmmlearn") else NOT_RUN
+    work = f"`from_restarts`, {size:,} Gaussian steps, four starts"
+    yield row("from_restarts", work, ours, "hmmlearn (HMM)", peer, least=2)
 
-def _hmmlearn_restarts(x: np.ndarray) -> Peer:
-    if not find_spec("hmmlearn"):
-        return NOT_RUN
-    from hmmlearn.hmm import GaussianHMM
-
-    settings = {"n_iter": 50, "tol": 1e-6 * len(x), "implementation": "scaling"}
-    return baseline(lambda: [GaussianHMM(3, random_state=n, **settings).fit(x) for n in range(4)])
+    count = N_PROBLEMS if 10 in bench.scales else 3
+    problems = [plant(bench.seed + n) for n in range(count)]
+    seconds, recovered = solve(fit_hsmm, problems)
+    work = f"`from_restarts`, {count} planted problems: {recovered} recovered"
+    against, peer = "hmmlearn (HMM)", NOT_RUN
+    if find_spec("hmmlearn"):
+        their_seconds, recovered = solve(fit_hmmlearn, problems)
+        against, peer = f"hmmlearn (HMM), {recovered} recovered", (their_seconds, None)
+    yield row("planted", work, {1: seconds}, against, peer, least=2)
 
 
 def hsmm(longest: int) -> HSMM:
@@ -158,7 +168,7 @@ def mhsmm_em(longest: int, sequences: list[np.ndarray]) -> Peer:
     """It agrees if the log-likelihood and the updated emissions are ours."""
     if not (peer := _mhsmm("fit", hsmm(longest), sequences)):
         return NOT_RUN
-    return peer[0], _same_update(hsmm(longest).fit(sequences, 1), peer[1][0], peer[1][1:])
+    return peer[0], _same_update(_one_round(longest, sequences), peer[1][0], peer[1][1:])
 
 
 def mhsmm_viterbi(longest: int, sequences: list[np.ndarray]) -> Peer:
@@ -206,7 +216,7 @@ def hmmlearn_em(sequences: list[np.ndarray]) -> Peer:
         return NOT_RUN
     x, lengths = np.concatenate(sequences)[:, None], list(map(len, sequences))
     seconds, peer = timed(lambda: _categorical_hmm().fit(x, lengths))
-    ours = _geometric().fit(sequences, 1)
+    ours = _one_hmm_round(sequences)
     return seconds, _same_update(ours, peer.monitor_.history[0], peer.emissionprob_)
 
 

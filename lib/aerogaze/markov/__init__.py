@@ -2,6 +2,7 @@
 
 from aerogaze.markov.adapting import Adapting, adapt, log_likelihoods_so_far
 from aerogaze.markov.baseline import PomegranateHMM
+from aerogaze.markov.diagnostics import ConvergenceWarning
 from aerogaze.markov.durations import Durations
 from aerogaze.markov.emissions import Categorical, Emissions, Gaussian, LogLikelihoods
 from aerogaze.markov.hsmm import HSMM, Filter
@@ -12,6 +13,7 @@ __all__ = [
     "HSMM",
     "Adapting",
     "Categorical",
+    "ConvergenceWarning",
     "Durations",
     "Emissions",
     "Filter",

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aerogaze.markov.emissions import Emissions, LogLikelihoods
-from aerogaze.markov.hsmm import HSMM, encode
+from aerogaze.markov.hsmm import HSMM
 from aerogaze.markov.pooled import Pooled
+from aerogaze.markov.sequences import encode
 
 FIRST_UPDATE, UPDATE_GROWTH = 12, 1.5  # in steps; growing gaps keep the total work linear
 ENOUGH = 2000  # steps: the first update past this is the last, so that memory is bounded

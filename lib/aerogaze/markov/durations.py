@@ -8,10 +8,12 @@ fitting starts, and a parameter whose default is positive stays positive.
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from aerogaze.markov import kernels, tables
 
@@ -133,6 +135,7 @@ class Durations:
         lengths: Sequence[ArrayLike],
         max_duration: int,
         censored: Sequence[ArrayLike] | None = None,
+        smoothing: float = 0.0,
     ) -> Self:
         """Fit a family to observed durations, by maximum likelihood.
 
@@ -147,6 +150,8 @@ class Durations:
             The longest that is allowed.
         censored
             For each state, which of its segments lasted at least that long.
+        smoothing
+            For a parametric family, this many more segments are spread around each state's mean.
 
         Returns
         -------
@@ -173,8 +178,10 @@ class Durations:
             reached = np.c_[np.ones(len(hazard)), (1 - hazard[:, :-1]).cumprod(1)]
             return cls.from_table(hazard * reached)
         density = _density(family)
+        ended = ended + smoothing * _around_mean(ended + open_)
         fitted = [
-            _maximise(density, _defaults(density), *c) for c in zip(ended, open_, strict=True)
+            _maximise(density, _first_guess(density, whole + cut), whole, cut)
+            for whole, cut in zip(ended, open_, strict=True)
         ]
         return cls.from_parameters(family, fitted, max_duration)
 
@@ -193,21 +200,29 @@ class Durations:
         if self.family == "tabulated":
             return self.from_table(tables.reestimate(self.pmf(), counts, smoothing / longest))
         density = _density(self.family)
+        grid = _grid(longest)
         none = np.zeros(longest)
-        fitted = []
-        for values, ended, log_p in zip(self.parameters, counts, self.log_table, strict=True):
+        smoothed = counts + smoothing * _around_mean(counts)
+        fitted = self.parameters.copy()
+        for j, log_p in enumerate(self.log_table):
             # A bell whose peak has slid off the grid never finds its way back: start afresh too.
-            starts = [values, _defaults(density)] if log_p.argmax() == 0 else [values]
-            found = [_maximise(density, start, ended, none) for start in starts]
-            seen = ended > 0
-            grid = _grid(longest)
-            fitted.append(max(found, key=lambda v: ended[seen] @ _log_pmf(density, grid, v)[seen]))
+            adrift = log_p.argmax() == 0 and counts[j].argmax() > 0
+            starts = [fitted[j], _first_guess(density, smoothed[j])] if adrift else [fitted[j]]
+            found = [fitted[j], *(_maximise(density, start, smoothed[j], none) for start in starts)]
+            seen = counts[j] > 0
+            fitted[j] = max(found, key=lambda v: counts[j, seen] @ _log_pmf(density, grid, v)[seen])
         return self.from_parameters(self.family, fitted, longest)
 
     @property
     def name(self) -> str:
         """The family's name."""
         return self.family if isinstance(self.family, str) else self.family.__name__
+
+    @property
+    def n_parameters(self) -> int:
+        """How many are free, in all states together."""
+        n_states, longest = self.log_table.shape
+        return n_states * (longest - 1) if self.family == "tabulated" else self.parameters.size
 
     @property
     def truncated(self) -> bool:
@@ -297,12 +312,34 @@ def _segments(lengths: ArrayLike, censored: ArrayLike | None) -> tuple[np.ndarra
     return n_steps.astype(np.int64), cut
 
 
+def _around_mean(counts: np.ndarray) -> np.ndarray:
+    """For each row of counts, a Poisson distribution of the same mean, with no length of zero.
+
+    As a pseudocount it keeps a few equal lengths from giving an SD of zero. An even spread over the
+    grid would do that too, but would lengthen a brief state.
+    """
+    grid = _grid(counts.shape[1])
+    means = (counts @ grid + 1e-9) / (counts.sum(1) + 1e-9)
+    weights = special.softmax(np.outer(np.log(means), grid) - special.gammaln(grid + 1), axis=1)
+    return np.where(weights > 1e-6 * weights.max(1, keepdims=True), weights, 0)
+
+
 def _density(family: Family) -> Callable[..., np.ndarray]:
     if isinstance(family, str) and family not in DENSITIES:
         raise ValueError(f"{family!r} is no parametric family; the families are {FAMILIES}")
     return DENSITIES[family] if isinstance(family, str) else family
 
 
+def _first_guess(density: Callable[..., np.ndarray], counts: np.ndarray) -> np.ndarray:
+    """Where fitting starts: at the defaults, or for the normal family at the counts' moments."""
+    if density is not normal:
+        return _defaults(density)
+    grid = _grid(len(counts))
+    mean = np.average(grid, weights=counts)
+    return np.array([mean, np.sqrt(np.average((grid - mean) ** 2, weights=counts) + 0.1)])
+
+
+@lru_cache(maxsize=16)
 def _defaults(density: Callable[..., np.ndarray]) -> np.ndarray:
     defaults = [p.default for p in inspect.signature(density).parameters.values()][1:]
     if not defaults or inspect.Parameter.empty in defaults:
@@ -361,7 +398,7 @@ def _maximise(
             while fit == before and damping < 1e30:
                 ridge = np.diag(damping * information.diagonal() + 1e-12)
                 step = np.linalg.solve(information + ridge, gradient)
-                if step @ gradient < 1e-10 * total:
+                if step @ gradient < 1e-8 * total:
                     break
                 # A long step can land on a spike, where the slopes no longer show the way back.
                 modest = step @ information @ step < total

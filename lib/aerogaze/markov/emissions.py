@@ -1,5 +1,6 @@
 """What each state emits. A missing observation is equally likely in every state."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol, Self, runtime_checkable
 
@@ -13,7 +14,11 @@ NOISE_STEPS = 20_000  # enough to estimate the noise from
 
 @runtime_checkable
 class Emissions(Protocol):
-    """What an HSMM needs of its emissions. A method ``sample`` like the others' is optional."""
+    """What an HSMM needs of its emissions.
+
+    Two members are optional: a method ``sample`` like the others', and for `HSMM.aic` and
+    `HSMM.bic` an attribute ``n_parameters``, the number of free parameters in all states together.
+    """
 
     def encode(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Check a sequence, and list its values. ``x, np.arange(len(x))`` will always do.
@@ -102,6 +107,10 @@ class Categorical:
         table = table.reshape(len(table), -1, table.shape[-1])
         return cls(table.shape[2], table.shape[1], table)
 
+    @property
+    def n_parameters(self) -> int:
+        return len(fitted(self.table)) * self.n_contexts * (self.n_symbols - 1)
+
     def encode(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = self.n_symbols * self.n_contexts
         if self.n_contexts == 1 and x.shape[1:] in ((), (1,)):
@@ -165,6 +174,11 @@ class Gaussian:
         if not (np.linalg.eigvalsh(spread) > 0).all():
             raise ValueError("covariances must be positive definite")
 
+    @property
+    def n_parameters(self) -> int:
+        n_states, width = fitted(self.means).shape
+        return n_states * (width + width * (width + 1) // 2)
+
     def encode(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = x.astype(float).reshape(len(x), -1)
         if np.isinf(values).any():
@@ -176,52 +190,33 @@ class Gaussian:
     def log_likelihoods(self, values: np.ndarray) -> np.ndarray:
         means = fitted(self.means)
         covariances = fitted(self.covariances)
-        out = np.zeros((len(values), len(means)))
-        for steps, known in _by_known_columns(values):
-            x = values[steps][:, known]
-            for j, lower in enumerate(np.linalg.cholesky(covariances[:, known][:, :, known])):
-                z = (x - means[j, known]) @ np.linalg.inv(lower).T
-                constant = np.log(np.sqrt(2 * np.pi) * lower.diagonal()).sum()
-                out[steps, j] = -0.5 * np.einsum("tk,tk->t", z, z) - constant
-        return out
+        out = np.zeros((len(means), len(values)))
+        for steps, known, x in _by_known_columns(values):
+            lower = np.linalg.cholesky(covariances[:, known][:, :, known])
+            constants = np.log(np.sqrt(2 * np.pi) * lower.diagonal(axis1=1, axis2=2)).sum(1)
+            for j, whitening in enumerate(np.linalg.inv(lower)):
+                z = np.dot(whitening, x - means[j, known, None])
+                out[j, steps] = -0.5 * np.einsum("kt,kt->t", z, z) - constants[j]
+        return out.T
 
     def refit(self, values: np.ndarray, weights: np.ndarray, smoothing: float) -> "Gaussian":
         """The M-step. Each state also gets ``smoothing`` steps of the data's usual noise."""
-        if np.isnan(values).all(0).any():
-            raise ValueError("a column of the observations is missing throughout")
-        n = weights.shape[1]
-        centre = np.nanmean(values, 0)
-        variance = np.nanvar(values, 0)
-        varies = variance > 1e-20 * centre**2
-        overall = np.diag(np.where(varies, variance, 1.0))
-        noise = np.diag([_noise(x) if ok else 1.0 for x, ok in zip(values.T, varies, strict=True)])
-        means = np.tile(centre, (n, 1)) if self.means is None else self.means.copy()
-        spreads = np.array([overall] * n if self.covariances is None else self.covariances)
-        groups = _by_known_columns(values)
-        for j in range(n):
-            total = 0.0
-            first = np.zeros_like(centre)
-            second = np.zeros_like(overall)
-            for steps, known in groups:
-                # Missing entries count with their mean and variance given the known ones.
-                w, old = weights[steps, j], spreads[j]
-                regression = np.linalg.solve(old[known][:, known], old[known])
-                offsets = (values[steps][:, known] - means[j, known]) @ regression
-                second += (offsets.T * w) @ offsets + w.sum() * (old - old[:, known] @ regression)
-                total, first = total + w.sum(), first + w @ offsets
-            if total < 1e-9:
-                continue
-            means[j] += first / total
-            scatter = (second + second.T) / (2 * total) - np.outer(first, first) / total**2
-            # The small ridge keeps a state from collapsing onto one repeated value.
-            spread = (total * scatter + smoothing * noise) / (total + smoothing) + 1e-6 * noise
-            costs = [
-                np.linalg.slogdet(s)[1] + np.trace(np.linalg.solve(s, scatter))
-                for s in (spread, spreads[j])
-            ]
-            if self.covariances is None or costs[0] < costs[1]:
-                spreads[j] = spread
-        return Gaussian(means, spreads)
+        noise = np.diag([noise_variance(column) for column in values.T])
+        if self.means is None:
+            means = np.tile(np.nanmean(values, 0), (weights.shape[1], 1))
+            old = np.tile(np.diag(np.nanvar(values, 0)) + noise, (len(means), 1, 1))
+        else:
+            means = self.means
+            old = fitted(self.covariances)
+        totals, shifts, scatters = _moments(values, weights, means, old)
+        totals = totals[:, None, None]
+        used = totals > 1e-9
+        # The small ridge keeps a state from collapsing onto one repeated value.
+        new = (totals * scatters + smoothing * noise) / np.where(used, totals + smoothing, 1)
+        new += 1e-6 * noise
+        if self.means is not None:
+            used &= (_misfit(new, scatters) < _misfit(old, scatters))[:, None, None]
+        return Gaussian(means + shifts, np.where(used, new, old))
 
     def sample(
         self, states: np.ndarray, rng: np.random.Generator, contexts: ArrayLike | None
@@ -269,20 +264,61 @@ def fitted(parameter: np.ndarray | None) -> np.ndarray:
     return parameter
 
 
-def _noise(column: np.ndarray) -> float:
+def noise_variance(column: np.ndarray) -> float:
     """A variance from the usual change between steps, which outliers and far states leave alone."""
-    changes = np.abs(np.diff(column[~np.isnan(column)]))
-    changes = changes[:: changes.size // NOISE_STEPS + 1]
-    moved = changes[changes > 0]
+    column = column[~np.isnan(column)]
+    if column.size == 0:
+        raise ValueError("a column of the observations is missing throughout")
+    stride = column.size // NOISE_STEPS + 1
+    changes = np.abs(column[1::stride] - column[:-1:stride])
+    moved = changes[changes > 1e-10 * np.abs(column[1::stride])]  # by more than rounding
     # The median size of a difference of two normal values is 0.954 of their SD.
     return (np.median(moved) / 0.954 * moved.size / changes.size) ** 2 if moved.size else 1.0
 
 
-def _by_known_columns(values: np.ndarray) -> list[tuple[np.ndarray | slice, np.ndarray]]:
-    """The steps that share each pattern of known columns, leaving out those with none."""
+def _moments(
+    values: np.ndarray, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each state's total weight, how far its data lies from its mean, and that data's covariance.
+
+    Missing entries count with their mean and variance given the known ones.
+    """
+    totals = np.zeros(len(means))
+    first = np.zeros_like(means)
+    second = np.zeros_like(covariances)
+    for steps, known, x in _by_known_columns(values):
+        regressions = np.linalg.solve(covariances[:, known][:, :, known], covariances[:, known])
+        unexplained = covariances - covariances[:, :, known] @ regressions
+        for j, w in enumerate(np.ascontiguousarray(weights[steps].T)):
+            offsets = x - means[j, known, None]
+            total = w.sum()
+            totals[j] += total
+            first[j] += offsets @ w @ regressions[j]
+            second[j] += regressions[j].T @ ((offsets * w) @ offsets.T) @ regressions[j]
+            second[j] += total * unexplained[j]
+    divisors = np.where(totals > 1e-9, totals, np.inf)
+    shifts = first / divisors[:, None]
+    squares = (second + second.mT) / (2 * divisors[:, None, None])
+    return totals, shifts, squares - shifts[:, :, None] * shifts[:, None]
+
+
+def _misfit(covariances: np.ndarray, scatters: np.ndarray) -> np.ndarray:
+    """For each state, minus twice the log-likelihood of a step, up to a constant."""
+    ratios = np.linalg.solve(covariances, scatters)
+    return np.linalg.slogdet(covariances)[1] + np.linalg.trace(ratios)
+
+
+def _by_known_columns(
+    values: np.ndarray,
+) -> Iterator[tuple[np.ndarray | slice, np.ndarray, np.ndarray]]:
+    """For each pattern of known columns: its steps, the columns, and the values [column, step]."""
     known = ~np.isnan(values)
     if known.all():
-        return [(slice(None), known[0])]
+        yield slice(None), known[0], np.ascontiguousarray(values.T)
+        return
     keys = np.ascontiguousarray(known).view(f"V{known.shape[1]}").ravel()
-    _, firsts, group = np.unique(keys, return_index=True, return_inverse=True)
-    return [(np.flatnonzero(group == g), known[t]) for g, t in enumerate(firsts) if known[t].any()]
+    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+    for group, columns in enumerate(known[firsts]):
+        if columns.any():
+            steps = np.flatnonzero(groups == group)
+            yield steps, columns, values[steps].T[columns]

@@ -1,7 +1,7 @@
 """The explicit-duration hidden semi-Markov model (Yu 2010, Artificial Intelligence 174)."""
 
+import warnings
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -9,15 +9,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aerogaze.markov import expectation, hmm_kernels, kernels, log_space, storage, tables
+from aerogaze.markov.diagnostics import ConvergenceWarning, same_states
 from aerogaze.markov.durations import MAX_DURATION, Durations, Family
-from aerogaze.markov.emissions import Categorical, Emissions, Gaussian, codes
+from aerogaze.markov.emissions import Categorical, Emissions, Gaussian
+from aerogaze.markov.sequences import as_sequences, encode, known_states, segments
 
 Model = TypeVar("Model", bound="HSMM")
 MAX_STATES = 1000
 LEAST_MAX_DURATION = 50  # steps: a limit on durations that follows the data is never below this
+TOLERANCE = 1e-6  # of EM, in log-likelihood per step
+USUAL_DURATION = 10  # steps, where neither the caller nor the data gives a mean
 IMPOSSIBLE = (
     "has probability zero under the model: look for a zero in its tables, or a segment longer "
     "than its longest duration"
+)
+ONE_AT_A_TIME = (
+    "If that is a list of sequences, pass one sequence at a time, as in "
+    "sum(map(model.score, sequences))"
 )
 
 
@@ -46,6 +54,8 @@ class HSMM:
     ----------
     history_ : list of float
         The log-likelihood before each update of the last `fit`.
+    converged_ : bool or None
+        Whether that fit reached its tolerance. None if the model was built or loaded, not fitted.
 
     Examples
     --------
@@ -67,8 +77,10 @@ class HSMM:
         self.start = tables.checked("start", start, 1)
         self.transitions = tables.checked("transitions", transitions, 2)
         self.durations, self.emissions, self.smoothing = durations, emissions, smoothing
-        self.n_states = n = _state_count(len(self.start))
+        self.n_states = n = state_count(len(self.start))
         self.history_: list[float] = []
+        self.converged_: bool | None = None
+        self._same_states: list[int] = []
         if not isinstance(durations, Durations) or not isinstance(emissions, Emissions):
             raise TypeError("give Durations and emissions objects, or use HSMM.from_tables")
         known = vars(emissions).values() if isinstance(emissions, Categorical | Gaussian) else ()
@@ -92,8 +104,10 @@ class HSMM:
 
         Parameters
         ----------
-        start, transitions
-            As in `HSMM`: [N] and [N, N].
+        start
+            The probability of each first state, [N].
+        transitions
+            The probability of the next segment's state, [N, N], with a zero diagonal.
         durations
             The probability that each state lasts 1 to D steps, [N, D].
         emissions
@@ -116,11 +130,11 @@ class HSMM:
         emissions: Emissions,
         family: Family = "normal",
         max_duration: int | None = None,
-        mean_duration: float = 10,
+        mean_duration: float | None = None,
         seed: int | list[int] = 0,
         smoothing: float = 0.5,
     ) -> Self:
-        """Draw a random start for EM, in which each state resembles some stretches of the data.
+        """Find a start for EM, by clustering the observations and refining that with an HMM.
 
         Parameters
         ----------
@@ -133,40 +147,24 @@ class HSMM:
         family
             Of the durations; see `Durations`. Nothing else in the start depends on it.
         max_duration
-            In steps. By default, a quick HMM from the same start shows how long states last.
+            In steps. By default, twice the longest stay that the HMM finds.
         mean_duration
-            The durations start broad, around this many steps.
+            If given, the durations start broad, around this many steps, and not from the data.
         seed
-            Of the stretches.
+            Of the clustering.
         smoothing
             A pseudocount for EM.
 
         Returns
         -------
         HSMM
-            Not yet fitted.
+            Ready to `fit`.
         """
-        sequences = as_sequences(emissions, sequences)
-        n = _state_count(n_states)
-        values, rows, _ = encode(emissions, sequences)
-        geometric = Durations.broad("geometric", n, mean_duration, 1)
-        rng = np.random.default_rng(seed)
-        weights = np.zeros((len(values), n))
-        for j in range(n):
-            for _ in range(5):  # EM can never tell apart two states that start the same
-                starts = rng.integers(len(rows), size=(3, 1))
-                chosen = rows[(starts + np.arange(round(mean_duration))).ravel() % len(rows)]
-                own, everything = (np.bincount(r, minlength=len(values)) for r in (chosen, rows))
-                weights[:, j] = (own * len(rows) / len(chosen) + everything) / 2
-                if not (weights[:, :j] == weights[:, [j]]).all(0).any():
-                    break
-        emissions = emissions.refit(values, weights, smoothing)
-        chain = np.full(n, 1 / n), (1 - np.eye(n)) / (n - 1)
-        if max_duration is None and family != "geometric":
-            stays = HSMM(*chain, geometric, emissions, smoothing).fit(sequences).durations.means
-            max_duration = _duration_limit(min(6 * stays.max(), 2 * max(map(len, sequences))))
-        durations = Durations.broad(family, n, mean_duration, max_duration or 1)
-        return cls(*chain, durations, emissions, smoothing)
+        from aerogaze.markov.starts import first_hmms  # which imports this module
+
+        parts = as_sequences(emissions, sequences)
+        hmm = next(first_hmms(parts, n_states, emissions, mean_duration, seed, smoothing))
+        return cls._from_hmm(hmm, parts, family, max_duration, mean_duration)
 
     @classmethod
     def from_restarts(
@@ -176,42 +174,90 @@ class HSMM:
         emissions: Emissions,
         family: Family = "normal",
         max_duration: int | None = None,
-        mean_duration: float = 10,
+        mean_duration: float | None = None,
         seed: int = 0,
         smoothing: float = 0.5,
         restarts: int = 4,
-        n_iter: int = 50,
+        n_iter: int = 200,
         learn_durations: bool = True,
     ) -> Self:
-        """Fit without labels: run EM from several random starts, and keep the likeliest.
+        """Fit without labels: make several starts as `initial` does, and run EM on the likeliest.
 
         Parameters
         ----------
-        sequences, n_states, emissions, family, mean_duration, seed, smoothing
-            As in `initial`.
+        sequences
+            A list of arrays, each shaped as the emissions ask.
+        n_states
+            From 2 to 1,000. Compare `bic` to choose it.
+        emissions
+            Unfitted, such as ``Gaussian()``.
+        family
+            Of the durations; see `Durations`.
         max_duration
             In steps. By default it is raised for as long as it truncates the durations.
+        mean_duration
+            If given, the durations start broad, around this many steps, and not from the data.
+        seed
+            Of the clustering.
+        smoothing
+            A pseudocount for EM.
         restarts
-            The number of starts.
-        n_iter, learn_durations
-            As in `fit`.
+            The number of starts. They average the observations over 9, 1, 27 and 3 steps in turn.
+        n_iter
+            The most iterations of EM.
+        learn_durations
+            If false, the durations stay around `mean_duration`, or 10 steps.
 
         Returns
         -------
         HSMM
             Its states are in no particular order.
+
+        Warns
+        -----
+        ConvergenceWarning
+            As `fit` does.
         """
+        from aerogaze.markov.starts import first_hmms  # which imports this module
+
         if restarts < 1:
             raise ValueError("restarts must be at least 1")
+        if mean_duration is None and not learn_durations:
+            mean_duration = USUAL_DURATION
         parts = as_sequences(emissions, sequences)
+        hmms = [*first_hmms(parts, n_states, emissions, mean_duration, seed, smoothing, restarts)]
 
         def fit(longest: int | None) -> Any:
-            shape = (parts, n_states, emissions, family, longest, mean_duration)
-            starts = (cls.initial(*shape, [seed, i], smoothing) for i in range(restarts))
-            models = (model.fit(parts, n_iter, learn_durations=learn_durations) for model in starts)
-            return max(models, key=lambda model: sum(map(model.score, parts)) + model._log_prior())
+            models = (cls._from_hmm(hmm, parts, family, longest, mean_duration) for hmm in hmms)
+            return likeliest(m._em(parts, n_iter, learn_durations=learn_durations) for m in models)
 
-        return with_enough_duration(fit, max_duration, max(map(len, parts)))
+        return with_enough_duration(fit, max_duration, max(map(len, parts)))._warn_if_poor()
+
+    @classmethod
+    def _from_hmm(
+        cls,
+        hmm: "HSMM",
+        parts: list[np.ndarray],
+        family: Family,
+        max_duration: int | None,
+        mean_duration: float | None,
+    ) -> Self:
+        """The same model, with durations of this family that are fitted to its best path."""
+        runs = [segments(hmm.predict(part)) for part in parts]
+        state, length, censored = map(np.concatenate, zip(*runs, strict=True))
+        if max_duration is None:
+            max_duration = _duration_limit(2 * max(length.max(), mean_duration or 0))
+        if mean_duration is not None:
+            durations = Durations.broad(family, hmm.n_states, mean_duration, max_duration)
+        elif family == "geometric":
+            durations = hmm.durations
+        else:
+            # A state that the path never visits counts as lasting at least one step.
+            numbers = range(hmm.n_states)
+            lengths = [np.r_[length[state == j], 1].clip(max=max_duration) for j in numbers]
+            flags = [np.r_[censored[state == j], True] for j in numbers]
+            durations = Durations.fit(family, lengths, max_duration, flags, hmm.smoothing)
+        return cls(hmm.start, hmm.transitions, durations, hmm.emissions, hmm.smoothing)
 
     @classmethod
     def from_labels(
@@ -232,14 +278,22 @@ class HSMM:
 
         Parameters
         ----------
-        sequences, n_states, emissions, family, smoothing
-            As in `initial`.
+        sequences
+            A list of arrays, each shaped as the emissions ask.
         labels
             For each sequence, each step's state, or -1 where that is unknown.
+        n_states
+            From 2 to 1,000.
+        emissions
+            Unfitted, such as ``Categorical(n_symbols)``.
+        family
+            Of the durations; see `Durations`.
         max_duration
             In steps. By default, twice the longest labelled run.
         n_iter
             The most iterations of EM.
+        smoothing
+            A pseudocount that is added to each count.
 
         Returns
         -------
@@ -249,7 +303,7 @@ class HSMM:
         sequences = as_sequences(emissions, sequences)
         labels = list(labels)
         values, rows, bounds = encode(emissions, sequences)
-        n = _state_count(n_states)
+        n = state_count(n_states)
         states = known_states(labels, bounds, n)
         known = states >= 0
         partial = (states < 0).any()
@@ -259,7 +313,7 @@ class HSMM:
         np.add.at(weights, (rows[known], states[known]), 1)
         if (unseen := np.flatnonzero(weights.sum(0) == 0)).size:
             raise ValueError(f"no step is labelled with state {unseen[0]}")
-        runs = [_runs(part) for part in np.split(states, bounds[1:-1]) if part.max() >= 0]
+        runs = [segments(part) for part in np.split(states, bounds[1:-1]) if part.max() >= 0]
         for state, _, _ in runs:
             first[state[0]] += 1
             np.add.at(moves, (state[:-1], state[1:]), 1)
@@ -271,17 +325,21 @@ class HSMM:
         model = cls(
             tables.reestimate(np.full(n, 1 / n), first, smoothing),
             tables.reestimate((1 - np.eye(n)) / (n - 1), moves, smoothing),
-            Durations.fit(family, lengths, max_duration, censored),
+            Durations.fit(family, lengths, max_duration, censored, smoothing),
             emissions.refit(values, weights, smoothing),
             smoothing,
         )
-        return model.fit(sequences, n_iter, labels=labels) if partial else model
+        # Counting gives a vector's missing entries the mean of all states, which EM then corrects.
+        has_gaps = isinstance(emissions, Gaussian) and np.isnan(values).std(1).any()
+        needs_em = partial or has_gaps
+        model.converged_ = not needs_em
+        return model.fit(sequences, n_iter, labels=labels) if needs_em and n_iter else model
 
     def fit(
         self,
         sequences: Iterable[ArrayLike],
         n_iter: int = 50,
-        tol: float = 1e-6,
+        tol: float = TOLERANCE,
         labels: Iterable[ArrayLike] | None = None,
         learn_durations: bool = True,
     ) -> Self:
@@ -305,10 +363,28 @@ class HSMM:
         HSMM
             This model, changed in place. Its `history_` is the log-likelihood of the data and any
             labels, plus the emissions' ``log_prior`` if they have one.
+
+        Warns
+        -----
+        ConvergenceWarning
+            If EM has not converged after `n_iter` iterations, or two states are the same.
         """
+        return self._em(sequences, n_iter, tol, labels, learn_durations)._warn_if_poor()
+
+    def _em(
+        self,
+        sequences: Iterable[ArrayLike],
+        n_iter: int,
+        tol: float = TOLERANCE,
+        labels: Iterable[ArrayLike] | None = None,
+        learn_durations: bool = True,
+    ) -> Self:
+        """`fit` without its warnings, for one stage of a longer fit."""
         values, rows, bounds = encode(self.emissions, sequences)
         states = None if labels is None else known_states(labels, bounds, self.n_states)
         self.history_ = []
+        self.converged_ = False
+        self._same_states = []
         for _ in range(n_iter):
             log_b = self._log_likelihoods(values)
             if states is None:
@@ -321,13 +397,28 @@ class HSMM:
                 seen = tables.by_row(rows, posterior, len(values))
             if not np.isfinite(totals).all():
                 raise ValueError(f"sequence {np.isfinite(totals).argmin()} {IMPOSSIBLE}")
-            self.history_.append(float(totals.sum()) + self._log_prior())
+            self.history_.append(float(totals.sum()) + getattr(self.emissions, "log_prior", 0.0))
             if len(self.history_) > 1 and self.history_[-1] - self.history_[-2] < tol * len(rows):
+                self.converged_ = True
                 break
             self._refit_transitions(first, moves)
             if learn_durations:
                 self._refit_durations(moves, lengths)
             self.emissions = self.emissions.refit(values, seen, self.smoothing)
+        if self.history_ and labels is None:
+            self._same_states = same_states(log_b, seen, self.durations.means)
+        return self
+
+    def _warn_if_poor(self) -> Self:
+        if not self.converged_:
+            message = "EM has not converged: raise n_iter, or call fit again to go on."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        if self._same_states:
+            first, second = self._same_states
+            message = (
+                f"States {first} and {second} emit the same: try fewer states, or more restarts."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
     def score(self, sequence: ArrayLike) -> float:
@@ -373,6 +464,21 @@ class HSMM:
         _require_possible(log_probability)
         return log_probability, path
 
+    def predict(self, sequence: ArrayLike) -> np.ndarray:
+        """Find the most probable path of states, as `decode` does.
+
+        Parameters
+        ----------
+        sequence
+            T observations, shaped as the emissions ask.
+
+        Returns
+        -------
+        numpy.ndarray
+            A state for each step, [T].
+        """
+        return self.decode(sequence)[1]
+
     def predict_proba(self, sequence: ArrayLike) -> np.ndarray:
         """Compute the smoothed posteriors, by the forward-backward algorithm.
 
@@ -412,6 +518,40 @@ class HSMM:
         """
         filtered = kernels.scaled_filter(*self._chain(), *self._observe(sequence))
         return Filter(self).update(sequence) if filtered is None else filtered
+
+    def aic(self, sequences: Iterable[ArrayLike]) -> float:
+        """Compute Akaike's information criterion, for which lower is better.
+
+        Parameters
+        ----------
+        sequences
+            The list of arrays that the model was fitted to.
+
+        Returns
+        -------
+        float
+            Twice the number of free parameters, less twice the log-likelihood.
+        """
+        parts = as_sequences(self.emissions, sequences)
+        return 2 * self._n_parameters() - 2 * sum(map(self.score, parts))
+
+    def bic(self, sequences: Iterable[ArrayLike]) -> float:
+        """Compute the Bayesian information criterion, for which lower is better.
+
+        Parameters
+        ----------
+        sequences
+            The list of arrays that the model was fitted to.
+
+        Returns
+        -------
+        float
+            The number of free parameters times the log of the number of steps, less twice the
+            log-likelihood.
+        """
+        parts = as_sequences(self.emissions, sequences)
+        penalty = self._n_parameters() * np.log(sum(map(len, parts)))
+        return float(penalty - 2 * sum(map(self.score, parts)))
 
     def sample(
         self, n_steps: int, seed: int | np.random.Generator = 0, contexts: ArrayLike | None = None
@@ -475,8 +615,10 @@ class HSMM:
         ----------
         path
             The archive.
-        family, emissions
-            No code is saved, so give any duration family or class of emissions of your own again.
+        family
+            A duration family of your own, if the model has one: no code is saved.
+        emissions
+            A class of emissions of your own, if the model has one.
 
         Returns
         -------
@@ -487,6 +629,16 @@ class HSMM:
         model = HSMM(*arguments)
         model.history_ = history
         return model
+
+    def _n_parameters(self) -> int:
+        if not hasattr(self.emissions, "n_parameters"):
+            raise ValueError(
+                f"AIC and BIC need a count of parameters, and {type(self.emissions).__name__} "
+                "emissions have no n_parameters. Compare the scores of held-out sequences instead"
+            )
+        n = self.n_states
+        in_chain = (n - 1) + n * (n - 2)
+        return in_chain + self.durations.n_parameters + self.emissions.n_parameters
 
     def _is_dense_hmm(self) -> bool:
         if self.durations.family != "geometric":
@@ -504,9 +656,6 @@ class HSMM:
         log_likelihood = hmm_kernels.forward(start, moves, b, rows, alpha) + log_largest[rows].sum()
         return float(np.nan_to_num(log_likelihood, nan=-np.inf, neginf=-np.inf)), b, alpha
 
-    def _log_prior(self) -> float:
-        return getattr(self.emissions, "log_prior", 0.0)
-
     def _chain(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The kernels' tables. A geometric state is a one-step segment that may follow itself."""
         stay = self.durations.stay
@@ -522,8 +671,13 @@ class HSMM:
         return log_b
 
     def _observe(self, sequence: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        values, rows, _ = encode(self.emissions, [sequence])
-        return self._log_likelihoods(values), rows
+        try:
+            values, rows, _ = encode(self.emissions, [sequence])
+            return self._log_likelihoods(values), rows
+        except ValueError as error:
+            if isinstance(sequence, list | tuple) and not all(map(np.isscalar, sequence)):
+                raise ValueError(f"{error}. {ONE_AT_A_TIME}") from None
+            raise
 
     def _expect(
         self, log_b: np.ndarray, rows: np.ndarray, bounds: np.ndarray
@@ -578,7 +732,7 @@ class Filter:
         return filtered
 
 
-def _state_count(n: int) -> int:
+def state_count(n: int) -> int:
     if not 2 <= n <= MAX_STATES:
         raise ValueError(f"a model needs from 2 to {MAX_STATES} states, not {n}")
     return n
@@ -606,45 +760,6 @@ def with_enough_duration(
     return model
 
 
-def as_sequences(emissions: Emissions, sequences: Iterable[ArrayLike]) -> list[np.ndarray]:
-    """A list of arrays, or a ValueError if what was given may be one bare sequence."""
-    parts = [np.asarray(sequence) for sequence in sequences]
-    advice = "to fit one, pass [sequence]"
-    if not parts or any(part.ndim == 0 or part.size == 0 for part in parts):
-        raise ValueError(f"expected sequences of at least one step; {advice}")
-    if len({part.shape[1:] for part in parts}) > 1:
-        raise ValueError("all sequences must have the same columns")
-    if len(parts) > 1 and max(map(len, parts)) == 1:
-        raise ValueError(f"each of the {len(parts)} sequences has a single step; {advice}")
-    if isinstance(sequences, np.ndarray) and sequences.ndim == 2:
-        readable = False
-        with suppress(ValueError):
-            readable = bool(emissions.encode(sequences))
-        if readable:
-            raise ValueError(f"a table may be one sequence or many; {advice}, or else list(table)")
-    return parts
-
-
-def encode(
-    emissions: Emissions, sequences: Iterable[ArrayLike]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """All sequences end to end: distinct values, each step's row among them, and the bounds."""
-    parts = as_sequences(emissions, sequences)
-    bounds = np.cumsum([0, *map(len, parts)])
-    return *emissions.encode(np.concatenate(parts) if len(parts) > 1 else parts[0]), bounds
-
-
-def known_states(labels: Iterable[ArrayLike], bounds: np.ndarray, n: int) -> np.ndarray:
-    """All labels end to end, checked against the sequences' ``bounds``."""
-    parts = [np.asarray(part) for part in labels]
-    if [part.shape for part in parts] != [(length,) for length in np.diff(bounds)]:
-        raise ValueError("labels need one array for each sequence, with one label for each step")
-    return codes("labels", np.concatenate(parts), n)
-
-
-def _runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """State, length and censoring of each run, once unknown steps have the nearest label."""
-    known = np.flatnonzero(labels >= 0)
-    changes = np.flatnonzero(np.diff(labels[known]))
-    edges = np.r_[0, (known[changes] + known[changes + 1]) // 2 + 1, len(labels)]
-    return labels[known[np.r_[0, changes + 1]]], np.diff(edges), edges[1:] == len(labels)
+def likeliest(models: Iterable[Model]) -> Model:
+    """Of several fits to the same data, the one that ended highest."""
+    return max(models, key=lambda model: model.history_[-1:])

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from aerogaze.markov import tables
 from aerogaze.markov.durations import Durations, Family
-from aerogaze.markov.hsmm import HSMM, as_sequences, known_states, with_enough_duration
+from aerogaze.markov.hsmm import HSMM, likeliest, with_enough_duration
 from aerogaze.markov.pooled import Pooled
+from aerogaze.markov.sequences import as_sequences, known_states
 
 FIRST_TRUST = 0.5  # before any error rate is learned, half of the hints are guesses
 FIRST_MAX_DURATION = 15  # mean durations: the first limit, which is raised if it binds
@@ -87,8 +88,20 @@ def fit_pooled(
     hints
         Noisy labels: for each sequence, each step's likely state, or -1. They are the first run's
         start, and one more observation throughout, whose error rates are learned.
-    family, max_duration, mean_duration, seed, restarts, n_iter, learn_durations
-        As in `HSMM.from_restarts`.
+    family
+        Of the durations; see `Durations`.
+    max_duration
+        In steps. By default it is raised for as long as it truncates the durations.
+    mean_duration
+        The durations start broad, around this many steps.
+    seed
+        Of the random starts.
+    restarts
+        The number of starts.
+    n_iter
+        The most iterations of EM, in all stages together.
+    learn_durations
+        If false, the durations stay around `mean_duration`.
 
     Returns
     -------
@@ -107,7 +120,7 @@ def fit_pooled(
     early, middle, late = (max(1, round(share * n_iter)) for share in STAGES)
 
     def improve(model: HSMM, rounds: int) -> HSMM:
-        return model.fit(both, rounds, learn_durations=learn_durations)
+        return model._em(both, rounds, learn_durations=learn_durations)
 
     def run(number: int, longest: int) -> HSMM:
         # Left free from the first, a state can come to mean different things in different
@@ -131,11 +144,11 @@ def fit_pooled(
         runs = [
             run(i, longest or round(FIRST_MAX_DURATION * mean_duration)) for i in range(restarts)
         ]
-        best = max(runs, key=lambda model: model.history_[-1])
+        best = likeliest(runs)
         # The start from the hints may be slow and still win, so it always finishes.
         finalists = dict.fromkeys([best] if hints is None else [runs[0], best])
-        return max((improve(model, late) for model in finalists), key=lambda m: m.history_[-1])
+        return likeliest(improve(model, late) for model in finalists)
 
     model = with_enough_duration(fit, max_duration, max(map(len, parts)))
     model.emissions = cast(NoisyLabels, model.emissions).inner
-    return model
+    return model._warn_if_poor()

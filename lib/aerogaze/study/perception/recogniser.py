@@ -1,5 +1,6 @@
 """Fitting a model of hidden states to dwells, and applying it to somebody new."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -266,12 +267,14 @@ def fit_and_pair(
     observer = fit_observer(dwells)
     observed = np.asarray(observer.observe(dwells))
     sequences = [observed[rows] for rows in _recordings(dwells)]
-    if method.model == NO_STATES:
-        model = _fit_without_states(sequences, observer.emissions())
-    elif method.fitting == "unsupervised":
-        model = _fit_without_labels(sequences, observer.emissions(), method, seed)
-    else:
-        model = _fit_with_labels(sequences, labels, observer.emissions(), method, seed)
+    # Rivals get the same number of iterations, and null data is meant to give equal states.
+    with warnings.catch_warnings(action="ignore", category=markov.ConvergenceWarning):
+        if method.model == NO_STATES:
+            model = _fit_without_states(sequences, observer.emissions())
+        elif method.fitting == "unsupervised":
+            model = _fit_without_labels(sequences, observer.emissions(), method, seed)
+        else:
+            model = _fit_with_labels(sequences, labels, observer.emissions(), method, seed)
 
     names = numbered(model.n_states)
     path = None
