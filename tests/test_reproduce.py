@@ -29,8 +29,7 @@ def project(tmp_path, monkeypatch):
 def write_notebook(name, *cells):
     first = new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]})
     notebook = new_notebook(cells=[first, *map(new_code_cell, cells)])
-    notebook.metadata.kernelspec = {"name": "python3", "display_name": "", "language": "python"}
-    nbformat.write(notebook, f"notebooks/{name}.ipynb")
+    nbformat.write(notebook, f"notebooks/{name}.ipynb")  # with no kernelspec: a run needs none
 
 
 def reports(project):
@@ -54,6 +53,17 @@ def test_only_what_is_stale_reruns_and_a_failure_leaves_the_report_alone(project
     write_notebook("01_a", WRITE.format(" two"), "1 / 0")
     assert main([]) == 1
     assert "01_a.ipynb stopped in code cell 3:\n    1 / 0" in capsys.readouterr().err
+    assert reports(project) == first
+
+
+@pytest.mark.parametrize("leave", ["sys.exit()", "sys.exit(0)", "sys.exit(3)"])
+def test_a_notebook_that_exits_early_fails_and_keeps_its_earlier_results(project, capsys, leave):
+    write_notebook("01_a", WRITE.format(""))
+    assert main([]) == 0
+    first = reports(project)
+    write_notebook("01_a", f"import sys; {leave}", WRITE.format(""))
+    assert main([]) == 1
+    assert f"stopped in code cell 2:\n    import sys; {leave}" in capsys.readouterr().err
     assert reports(project) == first
 
 

@@ -43,7 +43,7 @@ KERNEL_OPTIONS = [
 def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache: Path) -> None:
     """Run a notebook, leaving it and all that it writes in the folder `draft`.
 
-    A failure or an interrupt raises PapermillExecutionError.
+    A failure, an interrupt or an early exit raises PapermillExecutionError.
     """
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     logging.getLogger("papermill").setLevel(logging.ERROR)
@@ -75,6 +75,7 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
             literal,
             {**parameters, "OUTPUT": str(draft)},
             kernel_name="python3",
+            language="python",
             kernel_manager_class=Kernel,
             progress_bar=False,
             stderr_file=progress,
@@ -82,10 +83,13 @@ def execute(notebook: Path, draft: Path, parameters: Mapping[str, object], cache
             extra_arguments=[*KERNEL_OPTIONS],
         )
     except (DeadKernelError, CancelledError, KeyboardInterrupt) as error:
-        raise _interruption(nbformat.read(copy, 4)) from error
+        reason = "The kernel was interrupted, or ran out of memory."
+        raise _stopped(nbformat.read(copy, 4), reason) from error
     finally:
         progress.close()
         scratch.cleanup()
+    if executed.metadata.papermill.exception:  # papermill takes this one for a success
+        raise _stopped(executed, "A cell called sys.exit(), so the notebook did not finish.")
     nbformat.write(_tidy(executed, parameters), copy)
 
 
@@ -154,14 +158,12 @@ def _stop(runs: list[Future], spared: set[psutil.Process]) -> list[Future]:
     return begun
 
 
-def _interruption(draft: nbformat.NotebookNode) -> PapermillExecutionError:
-    """An error that names the cell which was running when the kernel stopped."""
+def _stopped(draft: nbformat.NotebookNode, reason: str) -> PapermillExecutionError:
+    """An error that names the cell which was running when the notebook stopped."""
     code = [cell for cell in draft.cells if cell.cell_type == "code"]
-    begun = [cell for cell in code if cell.metadata.get("papermill", {}).get("start_time")] or code[
-        :1
-    ]
-    reason = "The kernel was interrupted, or ran out of memory."
-    return PapermillExecutionError(0, len(begun), begun[-1].source, "Stopped", reason, [reason])
+    begun = [cell for cell in code if cell.metadata.get("papermill", {}).get("start_time")]
+    last = begun[-1] if begun else code[0]
+    return PapermillExecutionError(0, len(begun), last.source, "Stopped", reason, [reason])
 
 
 def _tidy(notebook: nbformat.NotebookNode, parameters: Mapping) -> nbformat.NotebookNode:
