@@ -73,23 +73,35 @@ def troubled(tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path)
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.setenv("AEROGAZE_MIRROR", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setattr("urllib3.util.retry.time.sleep", waits.append)
+        monkeypatch.setattr("time.sleep", waits.append)
         yield answers, waits
         server.shutdown()
 
 
-def test_a_rate_limit_and_a_servers_error_are_waited_out(troubled):
+def test_a_rate_limit_and_a_servers_error_are_waited_out_aloud(troubled, capsys):
     answers, waits = troubled
     answers += [(429, {"Retry-After": 7}), (503, {}), (500, {})]
     assert fetch(SOURCE, NAMES[0]).read_bytes() == CONTENT
-    assert waits == [7, 2, 4]
+    assert waits == [7, 4, 8]
+    said = capsys.readouterr().err
+    assert "429 (Too Many Requests). Trying again in 7 s." in said
+    assert "500 (Internal Server Error). Trying again in 8 s." in said
+
+
+@pytest.mark.parametrize("asked", [3600, "Fri, 01 Jan 2100 00:00:00 GMT"])
+def test_a_rate_limit_of_hours_is_given_up_after_four_minutes(troubled, asked):
+    answers, waits = troubled
+    answers += [(429, {"Retry-After": asked})] * 10
+    with pytest.raises(Unavailable, match="Try again later"):
+        fetch(SOURCE, NAMES[0])
+    assert sum(waits) == 240
 
 
 @pytest.mark.parametrize(
     ("answer", "left", "message"),
     [
-        ((429, {}), 4, r"429 \(Too Many Requests\).*later"),
-        ((502, {}), 4, r"502 \(Bad Gateway\)"),
+        ((429, {}), 5, r"429 \(Too Many Requests\).*later"),
+        ((502, {}), 5, r"502 \(Bad Gateway\)"),
         ((403, {}), 9, r"403 \(Forbidden\)"),
         ((200, {"Content-Length": 99}), 9, "broke off"),
     ],

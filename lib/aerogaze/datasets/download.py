@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sys
+import time
 import warnings
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -11,7 +13,7 @@ from urllib.parse import quote
 
 import requests
 from tqdm import tqdm
-from urllib3 import Retry
+from urllib3 import BaseHTTPResponse, Retry
 
 from aerogaze.paths import project_root
 
@@ -21,7 +23,8 @@ with warnings.catch_warnings():
 
 PUBLIC_HOST = "https://raw.githubusercontent.com"
 TIMEOUT_S = 10
-RETRIES, BACKOFF_S = 5, 1.0  # half a minute in all, unless the server asks for longer
+RETRIES, BACKOFF_S = 4, 2.0  # half a minute in all, unless the server asks for longer
+LONGEST_WAIT_S = 60  # a server may ask for hours
 PASSING = (408, 429, 500, 502, 503, 504)  # a rate limit or a server's trouble: worth another try
 
 
@@ -61,7 +64,7 @@ def fetch(source: Source, path: str) -> Path:
         raise Unavailable(f"{origin} does not have {relative}") from error
     except requests.HTTPError as error:
         status = getattr(error.response, "status_code", 0)
-        cause = f"answered {status} ({responses.get(status, 'unknown')}) for {relative}"
+        cause = f"{_answer(status)} for {relative}"
         if status in PASSING:
             cause += ". Try again later: the files fetched so far are kept"
         raise Unavailable(f"{origin} {cause}") from error
@@ -79,11 +82,26 @@ def fetch_all(source: Source) -> list[Path]:
     return [fetch(source, path) for path in paths]
 
 
+class _Retry(Retry):
+    """urllib3's own waits in silence, for as long as the server's Retry-After says."""
+
+    def sleep(self, response: BaseHTTPResponse | None = None) -> None:
+        asked = self.get_retry_after(response) if response else None
+        seconds = min(asked or self.get_backoff_time(), LONGEST_WAIT_S)
+        cause = _answer(response.status) if response else "broke off"
+        # The newline ends any progress bar, which would hide the message.
+        print(f"\nThe data's server {cause}. Trying again in {seconds:.0f} s.", file=sys.stderr)
+        time.sleep(seconds)
+
+
+def _answer(status: int) -> str:
+    return f"answered {status} ({responses.get(status, 'unknown')})"
+
+
 def _download(address: str, target: str, _: object) -> None:
-    # Retry waits as long as the server's Retry-After says. With no network, it gives up at once.
-    retry = Retry(
+    retry = _Retry(
         RETRIES,
-        connect=0,
+        connect=0,  # with no network, give up at once
         status_forcelist=PASSING,
         backoff_factor=BACKOFF_S,
         raise_on_status=False,
