@@ -18,6 +18,7 @@ STATUSES = ("tracked", "filled", "blink", "edge", "lost")
 TRACKED, FILLED, BLINK, EDGE, LOST = range(5)
 STATUS = pd.CategoricalDtype(list(STATUSES))
 BEFORE, AFTER = -1, 1  # directions in time
+LID_S = 0.05  # signs of the lid are sought this near to a loss
 
 
 def status_codes(samples: pd.DataFrame) -> np.ndarray:
@@ -88,7 +89,7 @@ def _label_losses(
     A closure is labelled as it begins, so that nothing waits for its end. If it lasts too long or
     the lid is not seen to open, `lost` follows it in place of `edge`.
     """
-    longest_blink = samples_within(limits.longest_blink, interval)
+    longest_blink = samples_within(min(limits.longest_blink, limits.longest_closure), interval)
     for loss in range(starts.size):
         start, stop = starts[loss], stops[loss]
         is_enclosed = start > 0 and stop < status.size
@@ -133,7 +134,9 @@ def _label_losses(
         # 5. The distorted samples on each side.
         pupil_grows = _is_covered(track.pupil, stop, AFTER, interval, limits)
         lid_opens = closure_stop == stop and (is_certain or is_assumed or pupil_grows)
-        closing = limits.longest_closing if pupil_shrinks else limits.longest_closing / 2
+        closing = limits.longest_closing
+        if not pupil_shrinks:
+            closing = min(closing, max(closing / 2, limits.shortest_edge))
         before = _edge_length(track, start - 1, BEFORE, closing, interval, limits)
         after = _edge_length(track, stop, AFTER, limits.longest_opening, interval, limits)
         _label_edge(status[max(start - before, 0) : start], lid_closes)
@@ -158,7 +161,7 @@ def _is_covered(
 ) -> bool:
     """Whether the pupil is much smaller beside a loss than a little further from it."""
     near = _at(pupil, beside)
-    for distance in range(1, samples_lasting(limits.shortest_edge / 2, interval)):
+    for distance in range(1, samples_lasting(LID_S / 2, interval)):
         near = np.fmin(near, _at(pupil, beside + direction * distance))
     times_smaller = 0
     for seconds in (0.06, 0.12, 0.18, 0.24, 0.3):
@@ -180,10 +183,10 @@ def _is_dragged(gaze: np.ndarray, start: int, stop: int, degrees: float, edge: i
 def _drag_around(
     gaze: np.ndarray, start: int, stop: int, interval: float, limits: Cleaning
 ) -> tuple[int, int]:
-    """A brief loss, widened over the samples in which gaze is dragged into it and back."""
-    edge = samples_lasting(limits.shortest_edge, interval)
+    """The run in which gaze is dragged into a brief loss and back, which is empty if it is not."""
+    edge = samples_lasting(LID_S, interval)
     if not _is_dragged(gaze, start, stop, 4 * limits.drag_size, edge):
-        return start, stop
+        return start, start
     y = gaze.imag
     before, after = y[start - 1 - edge], y[stop + edge]
     while abs(y[start - 1] - before) > limits.drag_size:
@@ -228,7 +231,7 @@ def _pupil_dips(
     covered = np.zeros(pupil.size, np.bool_)
     half_blink = np.zeros(pupil.size, np.bool_)
     lag = samples_lasting(0.1, interval)
-    edge = samples_lasting(limits.shortest_edge, interval)
+    edge = samples_lasting(LID_S, interval)
     shortest = samples_lasting(limits.shortest_loss, interval)
     longest = samples_lasting(limits.longest_half_blink, interval)
     stop = 0
@@ -253,7 +256,7 @@ def _pupil_dips(
         while first > start - lag and pupil[first - 1] < limits.pupil_open * usual:
             first -= 1
         last = stop
-        while last < min(stop + shortest, pupil.size) and pupil[last] < limits.pupil_open * usual:
+        while last < min(stop + edge, pupil.size) and pupil[last] < limits.pupil_open * usual:
             last += 1
         covered[first:last] = True
     return covered, half_blink

@@ -33,7 +33,7 @@ def detect_events(
         If the samples are part of a recording, the clock of the whole, so that noise is estimated
         over the same stretches as there.
     **thresholds
-        Any of `gaze.thresholds.Detection`. The main ones are ``lowest_peak_speed=30`` (°/s),
+        docs/features.md lists them. The main ones are ``lowest_peak_speed=30`` (°/s),
         ``peak_over_noise=4.4`` and ``smallest_saccade=0.5`` (degrees).
 
     Returns

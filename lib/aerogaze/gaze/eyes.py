@@ -65,7 +65,8 @@ def _track(
     pupil, _ = resample(position, pupil, clock.size, longest)
 
     lost, found = find_runs(~seen)
-    edge = np.where(found - lost >= shortest, shortest, 0)
+    shortest_edge = samples_lasting(limits.shortest_edge, clock.interval)
+    edge = np.where(found - lost >= shortest, shortest_edge, 0)
     near_loss = flag_runs(lost - edge, found + edge, clock.size)
     first, last = np.rint(position[[starts[frozen], stops[frozen]]]).astype(int)
     fit = ~near_loss & ~flag_runs(first, last + 1, clock.size)

@@ -20,6 +20,10 @@ from aerogaze.gaze.thresholds import Detection
 
 NOISE_FROM_S = 10
 LEVEL_S = 0.1  # a shift's two ends are means over this long
+# What noise can hide is set by the defaults, or raising a threshold would find more shifts.
+HIDDEN_OVER_NOISE = Detection().peak_over_noise
+HIDDEN_SPEED = Detection().lowest_peak_speed
+PEAK_OVER_MEAN = 1.5  # of the speed in an S-shaped movement
 
 
 class Saccades(NamedTuple):
@@ -48,7 +52,7 @@ def find_saccades(
     scores = shift_scores(gaze, measured, block) / -np.log(1 - 0.4)
     variance = _recent_quantile(scores, 0.4, block, interval, skipped)[: speed.size]
     burst_speed = _burst_noise(velocity, interval, limits)
-    onset, peak = _thresholds(usual_speed, burst_speed, variance, limits)
+    onset, peak, hidden = _thresholds(usual_speed, burst_speed, variance, limits)
 
     # 2. Fast movements. Each is a saccade with any post-saccadic oscillation.
     begin, end, starts, stops = _fast_runs(gaze, velocity, speed, onset, peak, interval, limits)
@@ -56,10 +60,10 @@ def find_saccades(
     still = has_speed & ~flag_runs(begin, end, speed.size)
 
     # 3. Shifts in the mean position, where speed showed nothing.
-    first, last = find_shifts(gaze, measured, *find_runs(still), variance, peak, interval, limits)
+    shifts = find_shifts(gaze, measured, *find_runs(still), variance, hidden, interval, limits)
+    by_position = _as_saccades(gaze, still, *shifts, interval, limits)
+    first, last, before, after = by_position
     still &= ~flag_runs(first, last, speed.size)
-    before, after = _levels(gaze, still, first, last, samples_lasting(LEVEL_S, interval))
-    by_position = Saccades(first, last, before, after)
 
     # 4. Both kinds together, in order of time.
     order = np.argsort(np.append(begin, first))
@@ -77,14 +81,31 @@ def find_saccades(
     return Saccades(*columns), still
 
 
-def _levels(
-    gaze: np.ndarray, still: np.ndarray, first: np.ndarray, last: np.ndarray, span: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mean gaze before and after each shift, short of any other movement or loss."""
-    breaks = np.flatnonzero(np.concatenate(([True], ~still, [True])))
+def _as_saccades(
+    gaze: np.ndarray,
+    still: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+    interval: float,
+    limits: Detection,
+) -> Saccades:
+    """The shifts that are as large, long and fast as any saccade must be."""
+    # Their ends are the mean gaze before and after, short of any other movement or loss.
+    span = samples_lasting(LEVEL_S, interval)
+    is_break = ~still | flag_runs(first, last, still.size)
+    breaks = np.flatnonzero(np.concatenate(([True], is_break, [True])))
     earliest = np.maximum(breaks[np.searchsorted(breaks, first + 1) - 1], first - span)
     latest = np.minimum(breaks[np.searchsorted(breaks, last + 1)], last + span)
-    return run_means(gaze, earliest, first + 1), run_means(gaze, last, latest)
+    before = run_means(gaze, earliest, first + 1)
+    after = run_means(gaze, last, latest)
+
+    size = np.abs(after - before)
+    # Noise hides a shift's speed, so the main sequence stands in for it.
+    usual_duration = limits.usual_duration + limits.usual_duration_per_degree * size
+    kept = PEAK_OVER_MEAN * size / usual_duration >= limits.lowest_peak_speed
+    kept &= size >= limits.smallest_saccade
+    kept &= last - first >= samples_lasting(limits.shortest_saccade, interval)
+    return Saccades(first[kept], last[kept], before[kept], after[kept])
 
 
 @kernel
@@ -113,6 +134,8 @@ def _velocity(
         if part:
             wider = gaze[min(t + 2 + whole, last)] - gaze[max(t - whole - 1, 0)]
             change += part * (wider - change)
+        if np.isnan(gaze[t] + gaze[t + 1]):  # a long span must not bridge a loss
+            change = complex(np.nan, np.nan)
         across = change.real * per_span
         down = change.imag * per_span
         if 2 * flank <= t < last - 2 * flank:
@@ -199,13 +222,15 @@ def _burst_noise(velocity: np.ndarray, interval: float, limits: Detection) -> np
 @kernel
 def _thresholds(
     usual: np.ndarray, burst: np.ndarray, variance: np.ndarray, limits: Detection
-) -> tuple[np.ndarray, np.ndarray]:
-    """The onset and peak speeds. A burst of noise raises them, and `variance` in place.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The onset and peak speeds, and the speed that noise can hide.
 
-    The peak is infinite where noise leaves the saccades to `find_shifts`.
+    A burst of noise raises them, and `variance` in place. The last two are infinite where noise
+    leaves the saccades to `find_shifts`.
     """
     onset = np.empty(usual.size)
     peak = np.empty(usual.size)
+    hidden = np.empty(usual.size)
     for t in range(usual.size):
         noise = burst[t] - limits.burst_tolerance * usual[t]
         if noise > usual[t] > 0:
@@ -214,9 +239,11 @@ def _thresholds(
             noise = usual[t] if usual[t] > 0 else 0.0
         onset[t] = max(limits.onset_over_noise * noise, limits.lowest_onset_speed)
         peak[t] = max(limits.peak_over_noise * noise, limits.lowest_peak_speed)
+        onset[t] = min(onset[t], peak[t])
+        hidden[t] = max(HIDDEN_OVER_NOISE * noise, HIDDEN_SPEED)
         if noise > limits.highest_noise:
-            peak[t] = np.inf
-    return onset, peak
+            peak[t] = hidden[t] = np.inf
+    return onset, peak, hidden
 
 
 @kernel

@@ -47,13 +47,13 @@ def find_shifts(
     starts: np.ndarray,
     stops: np.ndarray,
     variance: np.ndarray,
-    peak: np.ndarray,
+    hidden: np.ndarray,
     interval: float,
     limits: Detection,
 ) -> np.ndarray:
     """The first and last sample of each shift inside the runs where speed shows no movement.
 
-    A movement faster than `peak` would have shown, so a shift too large to be slower is pursuit.
+    A saccade faster than `hidden` would have shown, so a shift too large to be slower is pursuit.
     """
     behind = samples_lasting(limits.look_behind, interval)
     ahead = samples_lasting(limits.look_ahead, interval)
@@ -70,7 +70,7 @@ def find_shifts(
             earliest = max(begin, now - ahead)
             recent = slice(min(earliest, now - 2), now - 1)
             spacing = interval * (now - low) / max(measured[low:now].sum(), 1)
-            largest_hidden = peak[recent].max() * max(2 * spacing, limits.small_saccade)
+            largest_hidden = hidden[recent].max() * max(2 * spacing, limits.small_saccade)
 
             # The best shift may not be the first, so look again before it.
             first = last = -1

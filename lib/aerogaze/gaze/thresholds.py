@@ -78,11 +78,26 @@ class Detection(NamedTuple):
     duration_spread: float = 0.25
 
 
+# Each key is capped by another threshold, whose default makes way for a user's higher value.
+CAPS = {
+    "shortest_loss": ["longest_fill"],
+    "longest_blink": ["longest_closure"],
+    "shortest_edge": ["longest_closing", "longest_opening"],
+    "onset_over_noise": ["peak_over_noise"],
+    "lowest_onset_speed": ["lowest_peak_speed"],
+}
+
+
 def with_keywords(kind: Any, keywords: Mapping[str, float]) -> Any:
     """`Cleaning` or `Detection`, with a user's values in place of some defaults."""
+    values = kind()._asdict()
     for name, value in keywords.items():
         if name not in kind._fields:
             raise TypeError(f"{name!r} is no threshold. Choose from {', '.join(kind._fields)}.")
         if not 0 < value < float("inf"):
             raise ValueError(f"{name} must be above zero, not {value}.")
-    return kind(**{name: float(value) for name, value in keywords.items()})
+        values[name] = float(value)
+        for cap in CAPS.get(name, []):
+            if cap not in keywords:
+                values[cap] = max(values[cap], values[name])
+    return kind(**values)
