@@ -1,10 +1,15 @@
 """What each released version documented still runs, and what it stored still opens."""
 
+import io
 import os
 import re
 import subprocess
+import sys
+import zipfile
 from pathlib import Path
+from pkgutil import resolve_name
 
+import api_names
 import nbformat
 import numpy as np
 import pandas as pd
@@ -16,9 +21,9 @@ from aerogaze.markov import HSMM
 from aerogaze.study import own
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASES = ("c2982e4", "ae426ab")
+RELEASES = ("c2982e4", "ae426ab", "925fc89")
 RECIPES = "docs/recipes.md"
-RUN_BY_OTHER_TESTS = ("README.md", "docs/features.md", "docs/hsmm.md", RECIPES)
+RUN_BY_OTHER_TESTS = ("README.md", "docs/features.md", "docs/hsmm.md", "docs/evaluation.md", RECIPES)
 
 
 def git(*arguments):
@@ -85,6 +90,18 @@ def test_the_released_example_of_saved_models_runs(release, stored, tmp_path, mo
     assert len(made["data"].quality) == 6
 
 
+def test_every_name_in_the_released_api_reference_is_still_there(tmp_path):
+    archive = git("archive", "--format=zip", "925fc89", "lib", "docs/site/api")
+    zipfile.ZipFile(io.BytesIO(archive)).extractall(tmp_path)
+    # Only that commit's library can say which members and parameters its pages showed.
+    command = [sys.executable, api_names.__file__, tmp_path / "docs/site/api"]
+    released = os.environ | {"PYTHONPATH": str(tmp_path / "lib")}
+    shown = subprocess.check_output(command, env=released, text=True).splitlines()
+    assert "aerogaze.markov:HSMM.decode self sequence" in shown
+    for name, *parameters in map(str.split, shown):
+        assert set(parameters) <= set(api_names.parameters(resolve_name(name))), name
+
+
 def test_stored_models_give_the_answers_that_they_gave(stored):
     with np.load(stored / "expected.npz") as expected:
         for name, tolerance in (("logistic", 1e-9), ("cnn_lstm", 1e-4)):
@@ -110,17 +127,20 @@ def test_stored_models_apply_to_the_study_beside_them(stored):
     assert states.nunique() > 1
 
 
-def test_a_stored_pooled_model_decodes_the_states_that_it_did(shared):
-    stored = shared / "released/ae426ab"
+@pytest.mark.parametrize("folder", ["ae426ab", "925fc89", "925fc89/fixations"])
+def test_a_stored_pooled_model_decodes_the_states_that_it_did(shared, folder):
+    stored = shared / "released" / folder
     data = own.measure(own.load_study(stored / "study.toml"))
     found = own.SavedModels(stored / "models").decode_states(data)
     expected = pd.read_csv(stored / "states.csv")
-    for column in ("person", "area", "state"):
-        assert found[column].tolist() == expected[column].tolist()
+    pd.testing.assert_frame_equal(
+        found[expected.columns].reset_index(drop=True), expected, check_dtype=False, atol=1e-3
+    )
 
 
-def test_a_stored_study_of_fixations_opens_whole(shared):
-    folder = shared / "released/ae426ab/fixations"
-    data = own.measure(own.load_study(folder / "study.toml"))
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_a_stored_study_of_fixations_opens_whole(shared, stored):
+    data = own.measure(own.load_study(stored / "fixations/study.toml"))
+    folder = shared / "released/ae426ab/fixations"  # it has the tables
     assert len(data.events) == len(pd.read_csv(folder / "fixations.csv.gz"))
     assert len(data.groups) == len(pd.read_csv(folder / "people.csv"))
