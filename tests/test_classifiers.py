@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
@@ -17,6 +18,7 @@ from aerogaze.classifiers import (
     make_classifier,
     save_classifier,
 )
+from aerogaze.classifiers.classifier import penalty
 from aerogaze.classifiers.networks import import_keras
 from aerogaze.evaluation import Fold, make_folds, scores
 from aerogaze.evaluation.folds import fit_fold, predict_fold
@@ -184,7 +186,16 @@ def test_a_network_trained_before_leaves_no_trace_on_the_next(rows):
 def test_validation_shrinks_a_model_only_if_that_helps_there():
     x, y = toy_data()
     helped, misled = (make_classifier("logistic").fit(x, y, (x, labels)) for labels in (y, ~y))
-    assert (helped.estimator_.C, misled.estimator_.C) == (1, 0.01)
+    assert penalty(1).items() <= helped.estimator_.get_params().items()
+    assert penalty(0.01).items() <= misled.estimator_.get_params().items()
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")
+def test_the_penalty_is_c_in_every_version_of_scikit_learn():
+    # With x = ±1, the slope w of least w²/2 + 2C log(1 + exp(-w)) has w = 2C / (1 + exp(w)).
+    fitted = LogisticRegression(**penalty(0.1), tol=1e-9).fit([[-1], [1]], [0, 1])
+    slope = fitted.coef_.item()
+    assert slope == pytest.approx(0.2 / (1 + np.exp(slope)), rel=1e-4)
 
 
 def test_a_network_still_stops_when_validation_lacks_a_class():
@@ -233,10 +244,9 @@ def test_a_clone_has_the_settings_and_nothing_learned():
 
 
 def test_a_grid_search_reaches_the_inner_model():
-    search = GridSearchCV(
-        make_classifier("logistic"), {"estimator__C": [1e-9, 1]}, scoring="neg_log_loss"
-    )
-    assert search.fit(*toy_data()).best_estimator_.estimator_.C == 1
+    grid = {"estimator__tol": [1e9, 1e-4]}  # the first stops before anything is learned
+    search = GridSearchCV(make_classifier("logistic"), grid, scoring="neg_log_loss")
+    assert search.fit(*toy_data()).best_estimator_.estimator_.tol == 1e-4
 
 
 def test_a_bare_network_predicts_the_labels_that_it_was_given():

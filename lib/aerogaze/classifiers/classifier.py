@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from aerogaze.classifiers.networks import NETWORKS, Labelled, Network, SequenceClassifier
 
 MODELS = ("majority", "logistic", *NETWORKS)
+PENALTIES = (0.01, 0.03, 0.1, 0.3, 1)  # as scikit-learn's C
 
 
 @dataclass(eq=False, repr=False)
@@ -216,6 +217,11 @@ def _last_fifth_apart(x: np.ndarray, y: np.ndarray) -> tuple[Labelled, Labelled 
     return (x[~last], y[~last]), (x[last], y[last]) if last.any() else None
 
 
+def penalty(c: Any) -> dict[str, Any]:
+    """The keyword that gives LogisticRegression this C: from scikit-learn 1.10, its inverse."""
+    return {"alpha": 1 / c} if hasattr(LogisticRegression(), "alpha") else {"C": c}
+
+
 def make_classifier(
     name: str, seed: int = 0, epochs: int = 40, n_independent: int = 21
 ) -> Classifier:
@@ -250,7 +256,7 @@ def make_classifier(
     trees = {"max_depth": 3, "max_features": 0.2, "max_bins": 63, "early_stopping": False}
     baselines = {
         "majority": (DummyClassifier(), None),
-        "logistic": (LogisticRegression(max_iter=2000), {"C": [0.01, 0.03, 0.1, 0.3, 1]}),
+        "logistic": (LogisticRegression(max_iter=2000), penalty(np.array(PENALTIES))),
         "boosting": (
             HistGradientBoostingClassifier(**trees, random_state=seed),
             {"learning_rate": [0.02, 0.06]},

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from aerogaze import gaze
 from aerogaze.classifiers import Classifier, make_classifier
+from aerogaze.classifiers.classifier import penalty
 from aerogaze.evaluation import Estimate
 from aerogaze.evaluation.folds import FEWEST_TO_TRAIN, can_train
 from aerogaze.evaluation.groups import FEWEST_IN_A_GROUP
@@ -285,7 +286,7 @@ def classify(run: Run, data: Measured, target: str) -> pd.DataFrame:
     model = make_pipeline(
         SimpleImputer(strategy="median", keep_empty_features=True),
         StandardScaler(),
-        LogisticRegression(C=PENALTY, class_weight="balanced", max_iter=2000),
+        LogisticRegression(**penalty(PENALTY), class_weight="balanced", max_iter=2000),
     )
     n_folds = min(run.profile.folds, people[classes].min())
     folds = StratifiedGroupKFold(n_folds, shuffle=True, random_state=run.seed)
