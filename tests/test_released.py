@@ -23,7 +23,13 @@ from aerogaze.study import own
 ROOT = Path(__file__).resolve().parents[1]
 RELEASES = ("c2982e4", "ae426ab", "925fc89")
 RECIPES = "docs/recipes.md"
-RUN_BY_OTHER_TESTS = ("README.md", "docs/features.md", "docs/hsmm.md", "docs/evaluation.md", RECIPES)
+RUN_BY_OTHER_TESTS = (
+    "README.md",
+    "docs/features.md",
+    "docs/hsmm.md",
+    "docs/evaluation.md",
+    RECIPES,
+)
 
 
 def git(*arguments):

@@ -30,7 +30,8 @@ def closure(seconds, **how):
 
 
 def jump(degrees, seconds):
-    return moving(degrees * ((TIME >= 2) & (TIME < 2 + seconds - 1e-9)))
+    back = 2 + seconds - 1e-9
+    return moving(degrees * ((TIME >= 2) & (back > TIME)))
 
 
 def through(*corners):
