@@ -60,8 +60,8 @@ def find_saccades(
     still = has_speed & ~flag_runs(begin, end, speed.size)
 
     # 3. Shifts in the mean position, where speed showed nothing.
-    shifts = find_shifts(gaze, measured, *find_runs(still), variance, hidden, interval, limits)
-    by_position = _as_saccades(gaze, still, *shifts, interval, limits)
+    first, last = find_shifts(gaze, measured, *find_runs(still), variance, hidden, interval, limits)
+    by_position = _as_saccades(gaze, still, first, last, interval, limits)
     first, last, before, after = by_position
     still &= ~flag_runs(first, last, speed.size)
 

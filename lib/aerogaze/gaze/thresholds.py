@@ -1,6 +1,6 @@
 """The thresholds of cleaning and of saccade detection, in seconds and degrees.
 
-Each is a keyword of `clean` or of `detect_events`. docs/features.md gives the rules that use them.
+Each is a keyword of `clean` or of `detect_events`. docs/features.md gives its meaning and unit.
 """
 
 from collections.abc import Mapping
