@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 from aerogaze.classifiers import (
+    Classifier,
     Network,
     build_network,
     load_classifier,
@@ -179,6 +180,46 @@ def test_a_network_trained_before_leaves_no_trace_on_the_next(rows):
     )
     np.testing.assert_array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+def with_dropout(steps, n_features):
+    keras = import_keras()
+    hidden = [keras.layers.Conv1D(3, 2), keras.layers.Dropout(0.5), keras.layers.Flatten()]
+    ends = keras.Input((steps, n_features)), keras.layers.Dense(2, "softmax")
+    return keras.Sequential([ends[0], *hidden, ends[1]])
+
+
+@pytest.mark.parametrize("architecture", ["cnn", with_dropout])
+def test_a_seeded_network_ignores_the_global_seed_and_settings_and_leaves_them(architecture):
+    x, y = toy_data()
+    keras = import_keras()
+
+    def probabilities():
+        vars(keras).pop("_aerogaze", None)
+        return Classifier(Network(architecture, 2, 1, 2)).fit(x, y).predict_proba(x)
+
+    before = probabilities()
+    keras.utils.set_random_seed(42)
+    keras.config.set_image_data_format("channels_first")
+    keras.config.set_floatx("float16")
+    keras.config.set_dtype_policy("float16")
+    try:
+        np.testing.assert_array_equal(probabilities(), before)
+        assert keras.config.image_data_format() == "channels_first"
+        assert keras.config.floatx() == keras.config.dtype_policy().name == "float16"
+    finally:
+        keras.config.set_image_data_format("channels_last")
+        keras.config.set_floatx("float32")
+        keras.config.set_dtype_policy("float32")
+
+
+def test_each_epoch_has_whole_batches_in_a_new_order():
+    rows = np.arange(150)
+    batches = Network(seed=1)._batches(rows, rows)
+    first, second = (np.array([x for x, _ in batches]) for _ in range(2))
+    assert first.shape == (len(batches), 64)
+    assert np.unique(first).size == 128
+    assert not np.array_equal(first, second)
 
 
 def test_validation_shrinks_a_model_only_if_that_helps_there():

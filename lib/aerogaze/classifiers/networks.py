@@ -4,7 +4,8 @@ import os
 import random
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from types import ModuleType
@@ -21,11 +22,18 @@ BATCH, LEARNING_RATE = 64, 1e-4
 # Stopping waits for this many epochs, and in a small set for as long as batch norm takes to settle.
 PATIENCE, PATIENCE_BATCHES = 2, 60
 FUSED_FROM = 1000  # sequences: with fewer, compiling the step takes longer than it saves
+TENSORFLOWS_DEFAULT_SEED = 87654321
 
 Labelled = tuple[np.ndarray, np.ndarray]
 
-# Keras keeps its seed and its session in globals, which a Dask worker's threads would share.
-_ONE_AT_A_TIME = threading.Lock()
+# Keras keeps its seed and its settings in globals, which a Dask worker's threads would share.
+_ONE_AT_A_TIME = threading.RLock()
+KERAS_DEFAULTS = {
+    "dtype_policy": "float32",
+    "floatx": "float32",
+    "epsilon": 1e-7,
+    "image_data_format": "channels_last",
+}
 
 
 @cache
@@ -54,6 +62,22 @@ def import_keras() -> ModuleType:
     return keras
 
 
+@contextmanager
+def _keras_defaults() -> Iterator[None]:
+    """Keras for this thread alone, with the user's settings, such as keras.json's, set aside."""
+    config = import_keras().config
+    with _ONE_AT_A_TIME:
+        users = {name: getattr(config, name)() for name in KERAS_DEFAULTS}
+        try:
+            for name, value in KERAS_DEFAULTS.items():
+                getattr(config, f"set_{name}")(value)
+            yield
+        finally:
+            for name, value in users.items():
+                getattr(config, f"set_{name}")(value)
+
+
+@_keras_defaults()
 def build_network(
     name: str,
     steps: int = 6,
@@ -71,8 +95,10 @@ def build_network(
         "cnn_lstm"; "cnn", which lacks the LSTM layers; or "lstm", which lacks the convolutions.
     steps
         Windows in a sequence.
-    n_related, n_independent
-        The numbers of time-related and of time-independent features, which come in that order.
+    n_related
+        The number of time-related features, which come first.
+    n_independent
+        The number of time-independent features, which come last.
     unroll
         Changes the LSTMs' speed alone.
     seed
@@ -199,8 +225,10 @@ class Network(SequenceClassifier):
 
         Parameters
         ----------
-        x, y
-            Sequences [sequence, window, feature], and labels of two kinds.
+        x
+            Sequences [sequence, window, feature].
+        y
+            Their labels, of two kinds.
         watch
             Another (x, y), which is scored after each epoch.
         stop_early
@@ -217,7 +245,7 @@ class Network(SequenceClassifier):
         x, y = self._encoded(x, y)
         keras = import_keras()
         careful = stop_early and not self.published
-        with _ONE_AT_A_TIME:
+        with _keras_defaults():
             model = self._model(x.shape, not careful, fused=len(x) >= FUSED_FROM)
             patience = max(PATIENCE, PATIENCE_BATCHES // max(1, len(x) // BATCH))
             stopping = keras.callbacks.EarlyStopping(patience=patience, restore_best_weights=True)
@@ -248,7 +276,7 @@ class Network(SequenceClassifier):
         """
         check_is_fitted(self, "weights_")
         x = np.asarray(x, np.float32)
-        with _ONE_AT_A_TIME:
+        with _keras_defaults():
             model = self._model(x.shape, self.published)
             model.set_weights(self.weights_)
             chunks = np.array_split(x, len(x) // 512 + 1)
@@ -307,8 +335,19 @@ class Network(SequenceClassifier):
     def _batches(self, x: np.ndarray, y: np.ndarray) -> Any:
         import tensorflow as tf
 
+        rows = tf.data.Dataset.from_tensor_slices((x, y))
+        # This is `rows.shuffle`, which would take its first seed from `tf.random.set_seed`.
+        shuffled = tf.raw_ops.ShuffleDatasetV3(
+            input_dataset=tf.data.experimental.to_variant(rows),
+            buffer_size=len(x),
+            seed=TENSORFLOWS_DEFAULT_SEED,
+            seed2=self.seed,
+            seed_generator=tf.raw_ops.DummySeedGenerator(),
+            output_types=[x.dtype, y.dtype],
+            output_shapes=[x.shape[1:], ()],
+        )
+        rows = tf.data.experimental.from_variant(shuffled, rows.element_spec)
         # Whole batches only, reshuffled each epoch: a last batch of one would upset batch norm.
-        rows = tf.data.Dataset.from_tensor_slices((x, y)).shuffle(len(x), seed=self.seed)
         return _untuned(rows.batch(min(BATCH, len(x)), drop_remainder=True))
 
     def _whole(self, x: np.ndarray, y: np.ndarray) -> Any:
