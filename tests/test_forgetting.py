@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 from aerogaze.classifiers import Classifier, make_classifier
 from aerogaze.datasets.gear import load_gear, recording_from
@@ -156,9 +157,29 @@ def test_a_seed_reaches_a_random_state_at_any_depth():
     assert with_seed(make_classifier("cnn"), 7).estimator.seed == 7
 
 
+def test_a_model_gets_the_same_rows_and_answers_however_it_was_made(run):
+    data = make_sequences(noise_windows(5, 40).assign(label=np.arange(200) % 4 == 0))
+    models = {
+        "bare": RandomForestClassifier(3),
+        "unseeded": Classifier(RandomForestClassifier(3)),
+        "other seed": Classifier(RandomForestClassifier(3, random_state=run.seed), seed=9),
+    }
+    once = forgetting.cross_validate(run, data, models).predictions
+    repeated = forgetting.over_seeds(run, {run.seed: data}, models)
+    scores = pd.concat([once, repeated])["score"].to_numpy().reshape(6, -1)
+    assert (scores == scores[0]).all()
+
+
+@pytest.mark.parametrize("model", [SVC(), RandomForestClassifier, "logistic"])
+def test_a_model_without_probabilities_is_refused_plainly(run, model):
+    data = make_sequences(noise_windows(5, 10).assign(label=True))
+    with pytest.raises(TypeError, match="not a model that gives probabilities"):
+        forgetting.over_seeds(run, {1: data}, {"mine": model})
+
+
 def test_as_published_trains_untuned_on_everybody_else_and_scores_the_folds_asked_for(run):
     data = make_sequences(noise_windows(10, 40).assign(label=np.arange(400) % 3 == 0))
-    model = make_classifier("logistic")
+    model = make_classifier("logistic", run.seed)
     found = forgetting.cross_validate(run, data, {"m": model}, scored_folds=1, as_published=True)
     test = data.index["person"].isin(found.predictions["person"])
     assert data.index["person"][test].nunique() == 2

@@ -33,7 +33,7 @@ class Classifier(SequenceClassifier):
         A `Network`, or any scikit-learn classifier with ``predict_proba``, which sees each sequence
         flattened.
     seed
-        Of the undersampling.
+        Of the undersampling. In a comparison, the run's seed replaces it.
     grid
         Hyperparameters of a scikit-learn classifier to choose among.
     """
@@ -53,8 +53,10 @@ class Classifier(SequenceClassifier):
 
         Parameters
         ----------
-        x, y
-            Sequences [sequence, window, feature], and their labels of 0 and 1.
+        x
+            Sequences [sequence, window, feature].
+        y
+            Their labels, of 0 and 1.
         validation
             Another (x, y), whose loss stops a network early or chooses from `grid`.
         watch
@@ -80,7 +82,7 @@ class Classifier(SequenceClassifier):
         training = self._balanced(x, y)
         shown = validation or watch
         held = self._balanced(*shown) if shown and len(set(shown[1])) == 2 else None
-        if validation and not held and (self.grid or isinstance(self.estimator_, Network)):
+        if validation and not held:
             training, held = _last_fifth_apart(*training)
         if isinstance(self.estimator_, Network):
             self.estimator_.fit(*training, held, bool(validation and held))

@@ -38,17 +38,18 @@ def cross_validate(
     as_published: bool = False,
     test_curves: bool = True,
 ) -> Comparison:
-    """Train and test every model on the same folds.
+    """Train and test every model on the same folds, and the same training rows.
 
     Parameters
     ----------
     run
-        Gives the seed of the folds, and caches each of them.
+        Caches each fold. Its seed draws the folds and the undersampling, and is the
+        ``random_state`` of any model that has none.
     data
         Its index needs a ``label``, a ``person`` and, for blocked folds, ``recording``, ``start``
         and ``end``.
     models
-        By name.
+        By name. Each is a `Classifier`, or an estimator that one can hold.
     protocols
         Kinds of cross-validation: "shuffled", "blocked" or "by_person".
     n_folds
@@ -66,6 +67,7 @@ def cross_validate(
         The held-out predictions, and the networks' learning curves.
     """
     labels = data.index["label"].to_numpy(bool)
+    models = {name: _comparable(model, run.seed) for name, model in models.items()}
     jobs = {}
     for protocol in protocols:
         folds = make_folds(data.index, protocol, n_folds or run.profile.folds, run.seed)
@@ -96,10 +98,12 @@ def over_seeds(
 
     Parameters
     ----------
-    run, models
-        As in `cross_validate`.
+    run
+        Gives the number of folds, and caches each of them.
     data
         The sequences for each seed.
+    models
+        By name. Each seed replaces every ``seed`` and ``random_state`` in them.
     **settings
         For `cross_validate`. By default, people are held out.
 
@@ -119,8 +123,23 @@ def over_seeds(
 
 def with_seed(model: Classifier, seed: int) -> Classifier:
     """A copy in which every seed and `random_state`, at any depth, is `seed`."""
+    model = _comparable(model, seed)
     random = [name for name in model.get_params() if "seed" in name or "random_state" in name]
-    return clone(model).set_params(**dict.fromkeys(random, seed))
+    return model.set_params(**dict.fromkeys(random, seed))
+
+
+def _comparable(model: Any, seed: int) -> Classifier:
+    """A copy, as a `Classifier` that undersamples with `seed` and leaves nothing unseeded."""
+    if not isinstance(model, Classifier):
+        model = Classifier(model)
+    if isinstance(model.estimator, type) or not hasattr(model.estimator, "predict_proba"):
+        raise TypeError(
+            f"{model.estimator!r} is not a model that gives probabilities. Give one that has "
+            "predict_proba, such as RandomForestClassifier(), or Network(function) for Keras."
+        )
+    unset = [name for name, value in model.get_params().items() if value is None]
+    states = {name: seed for name in unset if name.endswith("random_state")}
+    return clone(model).set_params(seed=seed, **states)
 
 
 def train_on_all(run: Run, data: Sequences, model: Classifier) -> Classifier:
