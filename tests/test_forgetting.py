@@ -177,6 +177,13 @@ def test_a_model_without_probabilities_is_refused_plainly(run, model):
         forgetting.over_seeds(run, {1: data}, {"mine": model})
 
 
+@pytest.mark.filterwarnings("error:.*not caching")
+def test_a_fit_is_cached(run):
+    data = make_sequences(noise_windows(5, 10).assign(label=np.arange(50) % 2 == 0))
+    forgetting.train_on_all(run, data, make_classifier("logistic"))
+    assert any(run.cache.iterdir())
+
+
 def test_as_published_trains_untuned_on_everybody_else_and_scores_the_folds_asked_for(run):
     data = make_sequences(noise_windows(10, 40).assign(label=np.arange(400) % 3 == 0))
     model = make_classifier("logistic", run.seed)

@@ -77,7 +77,6 @@ def _keras_defaults() -> Iterator[None]:
                 getattr(config, f"set_{name}")(value)
 
 
-@_keras_defaults()
 def build_network(
     name: str,
     steps: int = 6,
@@ -148,11 +147,13 @@ def build_network(
             head["kernel_initializer"] = "zeros"
         return layers.Dense(2, **head)(layers.Flatten()(x))
 
-    sequence = keras.Input((steps, n_related + n_independent))
-    related = branch(sequence[..., :n_related], "related", recurrent=name != "cnn")
-    independent = branch(sequence[..., n_related:], "independent", recurrent=False)
-    final = layers.Concatenate(name="final")([related, independent])
-    return keras.Model(sequence, layers.Dense(2, "softmax", **he("softmax"))(final), name=name)
+    with _keras_defaults():
+        sequence = keras.Input((steps, n_related + n_independent))
+        related = branch(sequence[..., :n_related], "related", recurrent=name != "cnn")
+        independent = branch(sequence[..., n_related:], "independent", recurrent=False)
+        final = layers.Concatenate(name="final")([related, independent])
+        probabilities = layers.Dense(2, "softmax", **he("softmax"))(final)
+        return keras.Model(sequence, probabilities, name=name)
 
 
 def _compiled(model: Any, fused: bool = False) -> Any:
