@@ -1,21 +1,18 @@
-"""Ceilings, other cuts of the gaze and longer training, for notebook 04."""
+"""The paper's own training, and other cuts of the gaze, for notebooks 04, 09 and A1."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from math import gcd
 
 import numpy as np
 import pandas as pd
 
-from aerogaze.classifiers import make_classifier
+from aerogaze.classifiers import Classifier
 from aerogaze.datasets.radar import EFFECT
-from aerogaze.gaze import (
-    FEATURES,
-    Sequences,
-    make_sequences,
-    relative_features,
-)
-from aerogaze.study.forgetting.comparison import train_on_all
+from aerogaze.evaluation import Fold, make_folds
+from aerogaze.evaluation.folds import fit_fold
+from aerogaze.gaze import FEATURES, Sequences
+from aerogaze.study.forgetting.comparison import Comparison, with_seed
 from aerogaze.study.radar import radar_windows
 from aerogaze.study.run import Run
 
@@ -45,42 +42,30 @@ def recut(run: Run, data: Sequences, steps: int, effect: float, seed: int) -> Se
     return Sequences(np.stack(parts, axis=1).astype(np.float32), data.index, FEATURES)
 
 
-def taught_the_state(
-    run: Run, further: Sequence[pd.DataFrame], cohorts: Mapping[int, pd.DataFrame]
-) -> pd.DataFrame:
-    """Candidates for the ceiling for gaze, on each `seed`'s cohort of windows.
+def one_shuffled_fold(
+    run: Run, data: Sequences, new_people: Sequences, models: Mapping[str, Classifier]
+) -> Comparison:
+    """Train on four of five shuffled folds. Test each fit on the fifth, and on other people."""
+    fold = make_folds(data.index, "shuffled", 5, run.seed)[0]
+    jobs = [
+        (name, with_seed(one, run.seed), data, fold, new_people) for name, one in models.items()
+    ]
+    predictions, curves = zip(*run.map(_test_twice, jobs, "Models"), strict=True)
+    return Comparison(pd.concat(predictions).assign(seed=run.seed), pd.concat(curves))
 
-    They are trained on the true lapses of the `further` cohorts, with each kind of features.
-    """
-    taught = pd.concat(
-        own.assign(person=own["person"] + f"/{n}", recording=own["recording"] + f"/{n}")
-        for n, own in enumerate(further)
+
+def _test_twice(
+    name: str, model: Classifier, data: Sequences, fold: Fold, new_people: Sequences
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    fitted = fit_fold(model, data.values, data.index["label"].to_numpy(), fold, watch=True)
+    tests = {
+        "shuffled": (data.index.iloc[fold.test], data.values[fold.test]),
+        "by_person": (new_people.index, new_people.values),
+    }
+    predictions = pd.concat(
+        index.assign(model=name, protocol=protocol, score=fitted.balanced_proba(values))
+        for protocol, (index, values) in tests.items()
     )
-    taught, found = taught.assign(label=taught["lapsed"] > 0.5), []
-    kinds: dict[str, Callable] = {"": pd.DataFrame, "_relative": relative_features}
-    for suffix, prepare in kinds.items():
-        lapses = make_sequences(prepare(taught))
-        tested = {seed: make_sequences(prepare(own)) for seed, own in cohorts.items()}
-        for name in ("logistic", "boosting"):
-            model = train_on_all(run, lapses, make_classifier(name, run.seed))
-            for seed, data in tested.items():
-                score = model.balanced_proba(data.values)
-                found.append(data.index.assign(score=score, model=name + suffix, seed=seed))
-    return pd.concat(found).assign(probability=np.nan, protocol="by_person")
-
-
-def longer_training(curves: pd.DataFrame, epochs: int) -> pd.DataFrame:
-    """For each network and protocol, how the `curves` of `cross_validate` go on after `epochs`.
-
-    `value` is the mean gain in accuracy of the folds. Under `shuffled` it is that of the last
-    epoch, on even classes of the test fold. The others keep their best epoch, so there it is that
-    of the best, on the data set aside for stopping.
-    """
-    gains = {}
-    folds = curves.dropna(subset="epoch").groupby(["model", "protocol", "fold"], sort=False)
-    for (model, protocol, fold), curve in folds:
-        accuracy = curve.set_index("epoch")["val_accuracy"]
-        kept = accuracy if protocol == "shuffled" else accuracy.cummax()
-        gains[model, protocol, fold] = kept.iloc[-1] - kept[kept.index <= epochs].iloc[-1]
-    by_fold = pd.Series(gains).rename_axis(["model", "protocol", "fold"])
-    return by_fold.groupby(["model", "protocol"], sort=False).mean().to_frame("value")
+    predictions["probability"] = fitted.at_true_rate(predictions["score"].to_numpy())
+    curves = getattr(fitted.estimator_, "history_", pd.DataFrame())
+    return predictions, curves.assign(model=name)

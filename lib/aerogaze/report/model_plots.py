@@ -1,35 +1,41 @@
 """Figures and tables that compare models, or patterns with their surrogates."""
 
-from collections.abc import Mapping
-
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
 from aerogaze.report.estimate_plots import interval_table, plot_estimates
-from aerogaze.report.theme import INK, label_of
+from aerogaze.report.theme import GREY, INK, label_of
 
 
-def plot_null_models(scores: pd.DataFrame, published: Mapping[str, float]) -> Figure:
-    """Balanced accuracy by `model` and `protocol`, with a panel for each `label_rule`."""
+def plot_leak(results: pd.DataFrame, published: float, dataset: str = "gear_null") -> Figure:
+    """From notebook 09's results, its first model by label rule and protocol, in one data set."""
     titles = {
-        "onset": "Forgetting begins\nin the last 5 s",
-        "touches": "Forgetting overlaps\nthe last 5 s",
-        "anywhere": "Forgetting overlaps\nany of the 25 s",
+        "gear_null": "real gaze with events drawn at random",
+        "radar_null": "simulated gaze that is unrelated to the events",
+    }
+    rules = {
+        "onset": "Onset: an event\nbegins in the last 5 s",
+        "touches": "Touches: an event\noverlaps the last 5 s",
+        "anywhere": "Anywhere: an event\noverlaps any of the 25 s",
     }
     protocols = {"shuffled": "Shuffled folds, as in the paper", "by_person": "New people"}
-    panels = scores.groupby("label_rule", sort=False)
-    figure, axes = plt.subplots(1, len(panels), figsize=(9, 3.2), sharex=True, sharey=True)
-    for ax, (rule, own) in zip(axes, panels, strict=True):
-        own[["value", "low", "high"]] *= 100
-        plot_estimates(ax, own, hue="protocol", chance=50)
-        reported = [100 * published[model] for model in own["model"].unique()]
-        ax.plot(reported, range(len(reported)), "x", c=INK, label="Jin et al., on their real data")
-        ax.set(title=titles[str(rule)], xlabel="Balanced accuracy (%)", xlim=(35, 90))
-    handles, labels = axes[0].get_legend_handles_labels()
-    labels[: len(protocols)] = protocols.values()
-    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=True)
-    figure.suptitle("Simulated gaze that is unrelated to forgetting: chance is 50%", weight="bold")
+    rows = results[(results["dataset"] == dataset) & (results["seed"] == "all")]
+    model = rows["model"].iloc[0]
+    rows = rows[(rows["model"] == model) & (rows["against"].fillna("") == "")]
+    percent = 100 * rows.set_index(["label_rule", "protocol"])[["value", "low", "high"]]
+    figure, ax = plt.subplots(figsize=(8, 3.4))
+    plot_estimates(ax, percent.rename(index=rules), "label_rule", hue="protocol")
+    dots, _ = ax.get_legend_handles_labels()
+    for series, protocol in zip(dots, percent.index.unique("protocol"), strict=True):
+        series.set_label(protocols[protocol])
+    ax.axvline(50, color=GREY, ls="--", lw=1, zorder=0, label="Chance")
+    ax.axvline(
+        100 * published, color=INK, ls=":", lw=1, zorder=0, label="Jin et al., on their data"
+    )
+    ax.set(xlabel="Balanced accuracy (%)", ylabel="What counts as forgetting")
+    figure.suptitle(f"{label_of(model)} on {titles[dataset]}", weight="bold")
+    figure.legend(loc="outside lower center", ncols=4)
     return figure
 
 

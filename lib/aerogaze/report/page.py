@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 from aerogaze.report.theme import INK
 from aerogaze.report.words import Interval, number
 
-Origin = Literal["simulated", "real", "example", "both", "diagram", "own"]
+Origin = Literal["simulated", "real", "example", "both", "random_events", "diagram", "own"]
 ORIGINS = {
     "simulated": "Simulated data",
     "real": "Real data",
     "example": "Made-up example",
     "both": "Simulated and real data, as marked",
+    "random_events": "Real gaze, simulated events",
     "diagram": "Diagram",
     "own": "Your recordings",
 }
