@@ -29,14 +29,22 @@ def radar_windows(
     ----------
     run
         Gives the number of controllers, the cache and the workers.
-    effect, scenario
-        As in `simulate_radar`.
-    minutes, seed
-        By default, the run's.
-    length, overlap, extra
-        As in `window_features`.
+    effect
+        A lapse shifts the eyes by this many times the shifts measured in real ones.
+    minutes
+        The length of a session. By default, that of the run's profile.
+    seed
+        Of the cohort. By default, the run's.
+    length
+        Of a window, in seconds.
+    overlap
+        Between neighbouring windows, in seconds.
     horizon
         Label each window by the same span this many seconds later.
+    extra
+        Features of your own by name, as in `window_features`.
+    scenario
+        "steady", "build_up" or "reminder", as in `simulate_radar`.
 
     Returns
     -------
@@ -83,8 +91,12 @@ def forgetting_onsets(
 
     Parameters
     ----------
-    run, effect, seed
-        As in `radar_windows`.
+    run
+        Gives the number of controllers, and the length of a session.
+    effect
+        That of the matching `radar_windows`.
+    seed
+        Of the cohort. By default, the run's.
     lapse_s
         Replaces the mean length of a lapse, in seconds.
 

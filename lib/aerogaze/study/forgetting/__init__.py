@@ -13,7 +13,7 @@ from aerogaze.study.forgetting.comparison import (
     over_seeds,
     train_on_all,
 )
-from aerogaze.study.forgetting.history import gaze_beyond_history
+from aerogaze.study.forgetting.history import gaze_beyond_history, gaze_odds_ratio
 from aerogaze.study.forgetting.tables import (
     lead_table,
     score_table,
@@ -27,6 +27,7 @@ __all__ = [
     "audit",
     "cross_validate",
     "gaze_beyond_history",
+    "gaze_odds_ratio",
     "label_sequences",
     "lead_table",
     "oracle",

@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from aerogaze.classifiers import Classifier
 from aerogaze.evaluation import Fold, make_folds
 from aerogaze.evaluation.folds import fit_fold
+from aerogaze.evaluation.intervals import t_interval
 from aerogaze.gaze import Sequences
 from aerogaze.study.forgetting.comparison import with_seed
 from aerogaze.study.run import Run
@@ -62,13 +63,12 @@ def gaze_beyond_history(
     jobs = [(with_seed(model, run.seed), data.values, index, fold, run.seed) for fold in folds]
     gaze_scores = run.map(_gaze_scores, jobs, "Folds")
 
-    elapsed = index[time] - index.groupby("recording")[time].transform("min")
-    on_task = np.column_stack([elapsed, elapsed**2])  # lapses may be commonest early and late
+    on_task = _time_on_task(index, time)
     history = outcome_history(index, delay, time).to_numpy()
     found = []
     for number, (fold, gaze) in enumerate(zip(folds, gaze_scores, strict=True)):
         # With the mean so far, the regression can set a score against the person's usual one.
-        in_order = pd.Series(gaze).loc[elapsed.sort_values().index]
+        in_order = pd.Series(gaze).loc[on_task["elapsed"].sort_values().index]
         usual = in_order.groupby(index["recording"]).expanding().mean().droplevel(0).sort_index()
         predictors: dict[str, list] = {
             "time_on_task": [on_task],
@@ -82,6 +82,67 @@ def gaze_beyond_history(
             predicted = _regression(np.column_stack(columns), index, fold)
             found.append(predicted.assign(model=name, fold=number))
     return pd.concat(found).assign(protocol="by_person", seed=run.seed)
+
+
+def gaze_odds_ratio(predictions: pd.DataFrame, delay: float, time: str = "end") -> pd.DataFrame:
+    """Estimate the odds ratio for one SD of the held-out gaze score, given time and history.
+
+    It comes from a logistic regression, with standard errors clustered by person.
+
+    Parameters
+    ----------
+    predictions
+        From `gaze_beyond_history`, for one seed or several.
+    delay
+        How long after a row's time its label is known.
+    time
+        The column that says when each prediction is made.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The ``metric`` "odds_ratio" with its 95% interval, for each ``seed`` and for "all", whose
+        interval includes the variance between seeds. The rows of "log_odds_ratio" also have the
+        standard error ``se`` and degrees of freedom ``df``.
+    """
+    designs = {}
+    for seed, own in predictions[predictions["model"] == "gaze"].groupby("seed"):
+        own = own.reset_index(drop=True)
+        odds = logit(own["score"])
+        design = _time_on_task(own, time).join(outcome_history(own, delay, time))
+        design = design.assign(constant=1, gaze=odds / odds.std())
+        designs[str(seed)] = design.join(own[["label", "person"]])
+    fits = {seed: _gaze_coefficient(design) for seed, design in designs.items()}
+    value, error, df = _gaze_coefficient(pd.concat(designs.values()))
+    if len(fits) > 1:  # with Welch-Satterthwaite degrees of freedom, as in `table_over_seeds`
+        between = np.var([fit[0] for fit in fits.values()], ddof=1) / len(fits)
+        variance = error**2 + between
+        df = variance**2 / (error**4 / df + between**2 / (len(fits) - 1))
+        error = np.sqrt(variance)
+    fits["all"] = value, error, df
+    rows = []
+    for seed, (value, error, df) in fits.items():
+        estimate = t_interval(value, error, df)
+        rows.append((seed, "odds_ratio", *np.exp(estimate), np.nan, np.nan))
+        rows.append((seed, "log_odds_ratio", *estimate, error, df))
+    return pd.DataFrame(rows, columns=["seed", "metric", "value", "low", "high", "se", "df"])
+
+
+def _gaze_coefficient(design: pd.DataFrame) -> tuple[float, float, float]:
+    """With its cluster-robust standard error, and its degrees of freedom."""
+    from statsmodels.genmod.api import GLM, families  # slow to import, and no worker needs it
+
+    person, people = pd.factorize(design["person"])
+    predictors = design.drop(columns=["label", "person"])
+    regression = GLM(design["label"].astype(float), predictors, families.Binomial())
+    fitted = regression.fit(cov_type="cluster", cov_kwds={"groups": person})
+    return fitted.params["gaze"], fitted.bse["gaze"], len(people) - 1
+
+
+def _time_on_task(index: pd.DataFrame, time: str) -> pd.DataFrame:
+    """With its square, since lapses may be commonest early and late."""
+    elapsed = index[time] - index.groupby("recording")[time].transform("min")
+    return pd.DataFrame({"elapsed": elapsed, "squared": elapsed**2})
 
 
 def outcome_history(index: pd.DataFrame, delay: float, time: str = "end") -> pd.DataFrame:
