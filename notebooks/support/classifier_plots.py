@@ -1,45 +1,39 @@
-"""Figures of the classifiers, for notebooks 04 and 09."""
+"""Figures of the classifiers, for notebook 04 and appendix A1."""
 
 from collections.abc import Mapping, Sequence
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from sklearn.calibration import calibration_curve
-from sklearn.metrics import confusion_matrix, roc_curve
 
 from aerogaze.report.estimate_plots import plot_estimates
-from aerogaze.report.theme import BLUE, COLOURS, GREY, INK, ORANGE, SKY, colour_of, label_of
+from aerogaze.report.theme import BLUE, COLOURS, GREY, INK, ORANGE, RED, SKY, label_of
 
 
 def plot_learning(curves: pd.DataFrame) -> Figure:
-    """Accuracy and loss by epoch for each network: every fold thin, and their mean bold."""
+    """Accuracy and loss by epoch for each network, on its training rows and on the test fold."""
     models = curves["model"].unique()
     figure, axes = plt.subplots(
         2, len(models), figsize=(8.5, 4.6), sharex=True, sharey="row", squeeze=False
     )
     for column, model in zip(axes.T, models, strict=True):
-        own = curves[curves["model"] == model]
+        own = curves[curves["model"] == model].set_index("epoch")
         for ax, measure in zip(column, ("accuracy", "loss"), strict=True):
-            sides = {"Training": (measure, GREY), "Test fold": (f"val_{measure}", colour_of(model))}
-            for label, (name, colour) in sides.items():
-                by_fold = own.pivot_table(name, "epoch", "fold")
-                ax.plot(by_fold, color=colour, lw=0.5, alpha=0.5)
-                ax.plot(by_fold.mean(axis=1), color=colour, lw=2, label=label)
+            ax.plot(own[measure], color=GREY, label="Training")
+            ax.plot(own[f"val_{measure}"], color=RED, label="Test fold")
         column[0].set_title(label_of(model))
-        column[1].legend(loc="upper center", bbox_to_anchor=(0.5, -0.3), ncols=2, fontsize=8)
         column[1].set_xlabel("Epoch")
         column[1].locator_params("x", integer=True)
     axes[0, 0].set_ylabel("Balanced accuracy")
-    axes[1, 0].set_ylabel("Cross-entropy loss")
+    axes[1, 0].set_ylabel("Loss")
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 
 
-def plot_audit(audited: pd.DataFrame, published: float | None = None) -> Figure:
+def plot_audit(audited: pd.DataFrame, published: float) -> Figure:
     """The rows of an audit: a panel for each design, with a column for each label rule."""
     titles = {
         "overlapping": "Overlapping,",
@@ -53,56 +47,10 @@ def plot_audit(audited: pd.DataFrame, published: float | None = None) -> Figure:
         plot_estimates(ax, panel, "label_rule", hue="model", chance=0.5, upright=True)
         ax.set_title("\n".join([label_of(protocol), *(titles[str(part)] for part in design)]))
         ax.tick_params("x", labelsize=8)
-        if published:
-            ax.axhline(published, color=GREY, lw=1, label="Jin et al.", zorder=0)
+        ax.axhline(published, color=INK, ls=":", lw=1, label="Jin et al.", zorder=0)
     axes[0, 0].set_ylabel(label_of("accuracy"))
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
-
-
-def plot_roc(ax: Axes, predictions: pd.DataFrame) -> None:
-    """Each model's ROC curve, pooled over the test folds."""
-    for model, own in predictions.groupby("model", sort=False):
-        alarms, hits, _ = roc_curve(own["label"], own["score"])
-        ax.plot(alarms, hits, color=colour_of(model), label=label_of(model))
-    ax.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1, label="Chance")
-    ax.set(xlabel="False positive rate", ylabel="True positive rate")
-    ax.legend(loc="lower right")
-
-
-def plot_confusions(predictions: pd.DataFrame, classes: Sequence[str]) -> Figure:
-    """Each model's confusion matrix: counts, and shares of the true class."""
-    panels = predictions[predictions["model"] != "majority"].groupby("model", sort=False)
-    figure, axes = plt.subplots(1, len(panels), figsize=(0.7 + 2 * len(panels), 2.5), sharey=True)
-    for ax, (model, own) in zip(np.atleast_1d(axes), panels, strict=True):
-        counts = confusion_matrix(own["label"], own["score"] > 0.5)
-        shares = counts / counts.sum(axis=1, keepdims=True)
-        ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        for (row, column), share in np.ndenumerate(shares):
-            text, colour = f"{share:.0%}\n{counts[row, column]:,}", "w" if share > 0.55 else INK
-            ax.text(column, row, text, ha="center", va="center", color=colour)
-        ax.set(title=label_of(model), xlabel="Predicted", xticks=[0, 1], yticks=[0, 1])
-        ax.set(xticklabels=classes, yticklabels=classes)
-    figure.axes[0].set_ylabel("True")
-    return figure
-
-
-def plot_calibration(ax: Axes, predictions: pd.DataFrame) -> None:
-    """How often the label is true against its predicted probability, in ten equal groups."""
-    for model, own in predictions[predictions["model"] != "majority"].groupby("model", sort=False):
-        seen, said = calibration_curve(
-            own["label"], own["probability"], n_bins=10, strategy="quantile"
-        )
-        ax.plot(said, seen, "o-", ms=4, color=colour_of(model), label=label_of(model))
-    # Roots spread out the small probabilities of a rare event.
-    roots = (lambda p: np.sqrt(np.abs(p)), np.square)
-    ax.set_xscale("function", functions=roots)
-    ax.set_yscale("function", functions=roots)
-    ax.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1, label="Perfect")
-    ticks = [0, 0.02, 0.1, 0.25, 0.5, 1]
-    ax.set(xlabel="Predicted probability", xticks=ticks, xlim=(0, 1))
-    ax.set(ylabel="Observed share", yticks=ticks, ylim=(0, 1))
-    ax.legend()
 
 
 def plot_splits(index: pd.DataFrame, folds: Mapping[str, Sequence[np.ndarray]]) -> Figure:
@@ -121,7 +69,7 @@ def plot_splits(index: pd.DataFrame, folds: Mapping[str, Sequence[np.ndarray]]) 
         ax.set_yticks(np.arange(len(grid)) + 0.5, grid.index)
     axes[0].invert_yaxis()
     handles = [Patch(fc=colour, ec=GREY, label=role) for role, colour in roles.items()]
-    figure.legend(handles=handles, loc="outside lower center", ncols=len(roles))
+    figure.legend(handles=handles, loc="outside upper center", ncols=len(roles))
     return figure
 
 

@@ -19,43 +19,34 @@ def plot_leak(results: pd.DataFrame, published: float, dataset: str = "gear_null
         "touches": "Touches: an event\noverlaps the last 5 s",
         "anywhere": "Anywhere: an event\noverlaps any of the 25 s",
     }
-    protocols = {"shuffled": "Shuffled folds, as in the paper", "by_person": "New people"}
+    protocols = {"shuffled": "Shuffled folds,\nas in the paper", "by_person": "New people"}
     rows = results[(results["dataset"] == dataset) & (results["seed"] == "all")]
     model = rows["model"].iloc[0]
     rows = rows[(rows["model"] == model) & (rows["against"].fillna("") == "")]
     percent = 100 * rows.set_index(["label_rule", "protocol"])[["value", "low", "high"]]
-    figure, ax = plt.subplots(figsize=(8, 3.4))
+    figure, ax = plt.subplots(figsize=(9, 3.2))
     plot_estimates(ax, percent.rename(index=rules), "label_rule", hue="protocol")
     dots, _ = ax.get_legend_handles_labels()
     for series, protocol in zip(dots, percent.index.unique("protocol"), strict=True):
         series.set_label(protocols[protocol])
+    ax.locator_params("x", nbins=8, steps=[1, 10])
     ax.axvline(50, color=GREY, ls="--", lw=1, zorder=0, label="Chance")
     ax.axvline(
-        100 * published, color=INK, ls=":", lw=1, zorder=0, label="Jin et al., on their data"
+        100 * published, color=INK, ls=":", lw=1, zorder=0, label="Jin et al., on\ntheir own data"
     )
     ax.set(xlabel="Balanced accuracy (%)", ylabel="What counts as forgetting")
     figure.suptitle(f"{label_of(model)} on {titles[dataset]}", weight="bold")
-    figure.legend(loc="outside lower center", ncols=4)
+    figure.legend(loc="outside right center")
     return figure
 
 
 def differences_by_seed(results: pd.DataFrame) -> pd.DataFrame:
     """The paired differences in accuracy of a `seed_table`, as text in points."""
     differences = results[(results["metric"] == "accuracy") & (results["against"] != "")]
-    pair = differences["model"].map(label_of) + " over " + differences["against"].map(label_of)
+    pair = differences["model"].map(label_of) + " less " + differences["against"].map(label_of)
     seed = ("Seed " + differences["seed"]).replace("Seed all", "All seeds")
     in_points = 100 * differences.set_index([pair, seed])[["value", "low", "high"]]
     return interval_table(in_points, "seed", "+.1f")
-
-
-def gaze_gain_table(results: pd.DataFrame) -> pd.DataFrame:
-    """The scores in a `seed_table` of `gaze_beyond_history`, and what gaze adds, as text."""
-    rows = results.query("seed == 'all' and metric in ['auc', 'auc_within_person', 'brier']")
-    scores = rows[rows["against"] == ""].set_index(["model", "metric"])
-    gains = rows[rows["against"] != ""]
-    names = "What gaze adds to " + gains["against"].map(label_of).str.lower()
-    gains = gains.set_index([names, "metric"])
-    return pd.concat([interval_table(scores, "metric"), interval_table(gains, "metric", "+.3f")])
 
 
 def plot_lifts(lifts: pd.DataFrame) -> Figure:
