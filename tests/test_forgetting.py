@@ -21,7 +21,7 @@ from aerogaze.study.forgetting.comparison import with_seed
 from aerogaze.study.forgetting.history import outcome_history
 from aerogaze.study.radar import forgetting_onsets, radar_windows
 from aerogaze.study.run import Profile, Run
-from support.radar_experiment import recut
+from support.radar_experiment import one_shuffled_fold, recut
 
 
 class Here(Run):
@@ -244,6 +244,45 @@ def test_gaze_adds_a_planted_signal_and_nothing_as_a_clock(run, signal, least, m
     table = forgetting.seed_table(found, [("time_history_and_gaze", "time_and_history")])
     assert pick(table, model="gaze", metric="auc", seed="all").low > 0.6
     assert least < pick(table, "time_and_history", metric="auc", seed="all").value < most
+
+
+def gaze_scores(log_odds_ratio, seed=0):
+    """Labels that follow time, and the gaze score by so much for each of its SDs."""
+    rng = np.random.default_rng(seed)
+    person, trial = np.divmod(np.arange(100 * 60), 60)
+    clock = (trial - trial.mean()) / trial.std()
+    gaze = 0.6 * clock + 0.8 * rng.normal(size=trial.size)
+    label = rng.random(trial.size) < expit(clock + log_odds_ratio * gaze)
+    index = pd.DataFrame({"person": person, "recording": person, "end": trial, "label": label})
+    return index.assign(model="gaze", score=expit(gaze / 3), seed=seed)
+
+
+@pytest.mark.parametrize("planted", [1, 2])
+def test_the_odds_ratio_is_the_planted_one_with_time_held_fixed(planted):
+    table = forgetting.gaze_odds_ratio(gaze_scores(np.log(planted)), 0)
+    ratio = pick(table, metric="odds_ratio", seed="all")
+    assert ratio.low < planted < ratio.high < 1.2 * planted
+
+
+def test_seeds_widen_the_odds_ratios_interval_only_if_they_disagree():
+    def error(*parts):
+        table = forgetting.gaze_odds_ratio(pd.concat(parts), 0)
+        return select(table, metric="log_odds_ratio", seed="all")["se"].item()
+
+    one = gaze_scores(0.5)
+    assert error(one, one.assign(seed=1)) == pytest.approx(error(one), rel=0.01)
+    assert error(one, gaze_scores(0, seed=1)) == pytest.approx(0.25, abs=0.05)
+
+
+def test_one_shuffled_fold_is_the_papers_and_its_model_meets_the_new_people(run):
+    data = make_sequences(noise_windows(5, 40).assign(label=np.arange(200) % 3 == 0))
+    models = {"logistic": make_classifier("logistic")}
+    expected = forgetting.cross_validate(run, data, models, ["shuffled"], 5, scored_folds=1)
+    found, _ = one_shuffled_fold(run, data, data, models)
+    shuffled, new = (select(found, protocol=name)["score"] for name in ("shuffled", "by_person"))
+    pd.testing.assert_series_equal(shuffled, expected.predictions["score"])
+    assert len(new) == len(data.index)
+    np.testing.assert_allclose(new[shuffled.index], shuffled)
 
 
 def test_a_tested_persons_last_label_moves_no_prediction_of_their_fold(run):

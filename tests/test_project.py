@@ -83,8 +83,9 @@ def test_the_features_example_gives_every_feature():
 
 def test_the_example_of_what_gaze_adds_finds_the_planted_gain(tmp_path, monkeypatch):
     monkeypatch.setenv("AEROGAZE_CACHE", str(tmp_path))
-    added = examples_of("docs/evaluation.md")["added"]
-    assert added.low > 0
+    made = examples_of("docs/evaluation.md")
+    assert made["added"].low > 0
+    assert made["ratio"].low > 1
 
 
 def test_notebooks_are_committed_without_outputs():

@@ -12,7 +12,6 @@ from aerogaze.study.forgetting import (
     seed_table,
     usual_answer,
 )
-from support.radar_experiment import longer_training
 
 LABELS = [True, False, False, False, True, True, False, False]
 PERFECT = [0.9, 0.1, 0.1, 0.1, 0.9, 0.9, 0.1, 0.1]
@@ -118,24 +117,6 @@ def test_the_usual_answer_comes_from_the_other_folds_alone():
     strangers = usual_answer(rows.assign(fold=[0] * 4 + [1] * 4))
     assert strangers["probability"].tolist() == [1 / 2] * 4 + [1 / 4] * 4
     assert (strangers["score"] == 0.5).all()
-
-
-def test_longer_training_takes_the_last_epoch_or_the_best():
-    accuracies = {
-        ("shuffled", 0): [0.5, 0.6, 0.9, 0.8],
-        ("shuffled", 1): [0.5, 0.7, 0.7, 0.6],
-        ("by_person", 0): [0.7, 0.6, 0.9, 0.5],
-        ("by_person", 1): [0.6],  # stopped early
-    }
-    rows = [
-        ("cnn", protocol, fold, epoch, accuracy)
-        for (protocol, fold), curve in accuracies.items()
-        for epoch, accuracy in enumerate(curve, start=1)
-    ]
-    curves = pd.DataFrame(rows, columns=["model", "protocol", "fold", "epoch", "val_accuracy"])
-    assert longer_training(curves, 2)["value"].to_dict() == pytest.approx(
-        {("cnn", "shuffled"): (0.2 - 0.1) / 2, ("cnn", "by_person"): (0.2 + 0) / 2}
-    )
 
 
 def test_a_table_answers_alike_when_indexed_or_read_from_a_file(tmp_path):

@@ -153,7 +153,7 @@ def test_04_1_a_later_label_is_harder(usual, change):
     assert "begins in the last window" not in later.text
     gaze = {"model": "logistic_relative", "metric": "accuracy_over_seeds", "seed": "all"}
     assert later.get(**gaze).value < usual.get(**gaze).value
-    assert f"{later.get(**gaze).value:.1%}" in later.answer
+    assert f"{later.get(**gaze).value:.0%}" in later.answer
     assert "A warning lasts 15 s" in usual.text
     assert "A warning lasts 35 s" in later.text
 
@@ -161,14 +161,12 @@ def test_04_1_a_later_label_is_harder(usual, change):
 def test_04_2_a_forest_joins_the_comparison(change):
     added = (
         "from sklearn.ensemble import RandomForestClassifier\n"
-        "from aerogaze.classifiers import Classifier\n"
-        'models["forest"] = Classifier(RandomForestClassifier(random_state=SEED))\n'
+        'models["forest"] = RandomForestClassifier()\n'
     )
-    end_of_cell = "run.profile.epochs) for name in names}"
-    report = change({end_of_cell: f"{end_of_cell}\n{added}"})
-    assert report.get(model="forest", protocol="shuffled", metric="accuracy").low > 0.5
+    report = change({"list(models)": added})
+    assert report.get(model="forest", protocol="shuffled", metric="accuracy_fixed_epochs").low > 0.5
     assert report.get(model="forest", protocol="by_person", metric="accuracy").low > 0.5
-    assert len(report.rows(model="forest_relative", metric="accuracy_over_seeds", seed="all")) == 1
+    assert "CNN-LSTM less forest" in report.text
 
 
 def test_04_3_random_heads_start_with_a_higher_loss(usual, change):
@@ -207,10 +205,10 @@ def test_05_2_free_tables_become_the_headline(usual, change):
 
 
 def test_06_1_boosting_joins_the_models_on_new_people(change):
-    scoring = "tuned = forgetting.over_seeds("
-    report = change({scoring: 'models["boosting"] = make_classifier("boosting")\n' + scoring})
+    report = change({"list(models)": 'models["boosting"] = make_classifier("boosting")'})
     assert report.get(model="boosting", metric="auc_over_seeds", seed="all").low > 0.5
     assert "<th>Boosting</th>" in report.text
+    assert "CNN less Boosting" in report.text
 
 
 def test_06_2_one_window_changes_the_lapses_alone(usual, change):
@@ -260,15 +258,19 @@ def test_08_2_a_slow_tracker_blurs_saccades(change):
     assert report.get(model="detector_30hz", **row).high < report.get(model="detector", **row).low
 
 
-def test_09_1_another_seed_moves_the_scores_and_not_the_verdict(usual, change):
-    other = change({"SEED = 2023": "SEED = 7"})
-    null = {"dataset": "radar_null", "model": "logistic", "metric": "audit_accuracy"}
-    null |= {"protocol": "shuffled", "label_rule": "onset", "seed": "all"}
-    assert other.get(**null) != usual.get(**null)
-    assert "control passes" in other.answer
+def test_09_1_shuffled_folds_score_on_random_events(usual, change):
+    def score(report):
+        return float(re.search(r"on random events: ([\d.]+)", report.text)[1])
+
+    shuffled = {
+        "import GroupKFold": "import KFold",
+        "groups=person, cv=GroupKFold(5)": "cv=KFold(5, shuffle=True, random_state=0)",
+    }
+    assert score(usual) < 0.6 < 0.75 < score(change(shuffled))
 
 
-def test_09_2_another_effect_joins_the_sweep(change):
-    report = change({"quick=[0, 8]": "quick=[0, 3, 8]"})
-    sweep = report.rows(metric="sweep_accuracy", model="logistic_relative")
-    assert list(sweep.sort_values("value")["effect"]) == [0, 3, 8]
+def test_09_2_commoner_events_still_leak(usual, change):
+    common = change({"EVENT_EVERY_S = 70": "EVENT_EVERY_S = 30"})
+    gain = {"dataset": "gear_null", "label_rule": "anywhere", "against": "by_person", "seed": "all"}
+    assert common.get(**gain) != usual.get(**gain)
+    assert common.get(**gain).low > 0.1

@@ -2,8 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-THRESHOLDS = np.append(1.01, 1 / (1 + np.exp(-np.linspace(7, -1, 49))))
+# Closest together near a half, where the scores of a network that stopped early lie.
+LOG_ODDS = np.append(np.geomspace(7, 0.01, 56), np.linspace(0, -1, 4))
+THRESHOLDS = np.append(1.01, expit(LOG_ODDS))
 
 
 def raise_warnings(times: np.ndarray, alarming: np.ndarray, horizon: float) -> np.ndarray:
