@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 from aerogaze.classifiers import Classifier, make_classifier
 from aerogaze.datasets.gear import load_gear, recording_from
@@ -20,7 +21,7 @@ from aerogaze.study.forgetting.comparison import with_seed
 from aerogaze.study.forgetting.history import outcome_history
 from aerogaze.study.radar import forgetting_onsets, radar_windows
 from aerogaze.study.run import Profile, Run
-from support.radar_experiment import recut
+from support.radar_experiment import one_shuffled_fold, recut
 
 
 class Here(Run):
@@ -156,9 +157,36 @@ def test_a_seed_reaches_a_random_state_at_any_depth():
     assert with_seed(make_classifier("cnn"), 7).estimator.seed == 7
 
 
+def test_a_model_gets_the_same_rows_and_answers_however_it_was_made(run):
+    data = make_sequences(noise_windows(5, 40).assign(label=np.arange(200) % 4 == 0))
+    models = {
+        "bare": RandomForestClassifier(3),
+        "unseeded": Classifier(RandomForestClassifier(3)),
+        "other seed": Classifier(RandomForestClassifier(3, random_state=run.seed), seed=9),
+    }
+    once = forgetting.cross_validate(run, data, models).predictions
+    repeated = forgetting.over_seeds(run, {run.seed: data}, models)
+    scores = pd.concat([once, repeated])["score"].to_numpy().reshape(6, -1)
+    assert (scores == scores[0]).all()
+
+
+@pytest.mark.parametrize("model", [SVC(), RandomForestClassifier, "logistic"])
+def test_a_model_without_probabilities_is_refused_plainly(run, model):
+    data = make_sequences(noise_windows(5, 10).assign(label=True))
+    with pytest.raises(TypeError, match="not a model that gives probabilities"):
+        forgetting.over_seeds(run, {1: data}, {"mine": model})
+
+
+@pytest.mark.filterwarnings("error:.*not caching")
+def test_a_fit_is_cached(run):
+    data = make_sequences(noise_windows(5, 10).assign(label=np.arange(50) % 2 == 0))
+    forgetting.train_on_all(run, data, make_classifier("logistic"))
+    assert any(run.cache.iterdir())
+
+
 def test_as_published_trains_untuned_on_everybody_else_and_scores_the_folds_asked_for(run):
     data = make_sequences(noise_windows(10, 40).assign(label=np.arange(400) % 3 == 0))
-    model = make_classifier("logistic")
+    model = make_classifier("logistic", run.seed)
     found = forgetting.cross_validate(run, data, {"m": model}, scored_folds=1, as_published=True)
     test = data.index["person"].isin(found.predictions["person"])
     assert data.index["person"][test].nunique() == 2
@@ -216,6 +244,45 @@ def test_gaze_adds_a_planted_signal_and_nothing_as_a_clock(run, signal, least, m
     table = forgetting.seed_table(found, [("time_history_and_gaze", "time_and_history")])
     assert pick(table, model="gaze", metric="auc", seed="all").low > 0.6
     assert least < pick(table, "time_and_history", metric="auc", seed="all").value < most
+
+
+def gaze_scores(log_odds_ratio, seed=0):
+    """Labels that follow time, and the gaze score by so much for each of its SDs."""
+    rng = np.random.default_rng(seed)
+    person, trial = np.divmod(np.arange(100 * 60), 60)
+    clock = (trial - trial.mean()) / trial.std()
+    gaze = 0.6 * clock + 0.8 * rng.normal(size=trial.size)
+    label = rng.random(trial.size) < expit(clock + log_odds_ratio * gaze)
+    index = pd.DataFrame({"person": person, "recording": person, "end": trial, "label": label})
+    return index.assign(model="gaze", score=expit(gaze / 3), seed=seed)
+
+
+@pytest.mark.parametrize("planted", [1, 2])
+def test_the_odds_ratio_is_the_planted_one_with_time_held_fixed(planted):
+    table = forgetting.gaze_odds_ratio(gaze_scores(np.log(planted)), 0)
+    ratio = pick(table, metric="odds_ratio", seed="all")
+    assert ratio.low < planted < ratio.high < 1.2 * planted
+
+
+def test_seeds_widen_the_odds_ratios_interval_only_if_they_disagree():
+    def error(*parts):
+        table = forgetting.gaze_odds_ratio(pd.concat(parts), 0)
+        return select(table, metric="log_odds_ratio", seed="all")["se"].item()
+
+    one = gaze_scores(0.5)
+    assert error(one, one.assign(seed=1)) == pytest.approx(error(one), rel=0.01)
+    assert error(one, gaze_scores(0, seed=1)) == pytest.approx(0.25, abs=0.05)
+
+
+def test_one_shuffled_fold_is_the_papers_and_its_model_meets_the_new_people(run):
+    data = make_sequences(noise_windows(5, 40).assign(label=np.arange(200) % 3 == 0))
+    models = {"logistic": make_classifier("logistic")}
+    expected = forgetting.cross_validate(run, data, models, ["shuffled"], 5, scored_folds=1)
+    found, _ = one_shuffled_fold(run, data, data, models)
+    shuffled, new = (select(found, protocol=name)["score"] for name in ("shuffled", "by_person"))
+    pd.testing.assert_series_equal(shuffled, expected.predictions["score"])
+    assert len(new) == len(data.index)
+    np.testing.assert_allclose(new[shuffled.index], shuffled)
 
 
 def test_a_tested_persons_last_label_moves_no_prediction_of_their_fold(run):

@@ -1,55 +1,52 @@
 """Figures and tables that compare models, or patterns with their surrogates."""
 
-from collections.abc import Mapping
-
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
 from aerogaze.report.estimate_plots import interval_table, plot_estimates
-from aerogaze.report.theme import INK, label_of
+from aerogaze.report.theme import GREY, INK, label_of
 
 
-def plot_null_models(scores: pd.DataFrame, published: Mapping[str, float]) -> Figure:
-    """Balanced accuracy by `model` and `protocol`, with a panel for each `label_rule`."""
+def plot_leak(results: pd.DataFrame, published: float, dataset: str = "gear_null") -> Figure:
+    """From notebook 09's results, its first model by label rule and protocol, in one data set."""
     titles = {
-        "onset": "Forgetting begins\nin the last 5 s",
-        "touches": "Forgetting overlaps\nthe last 5 s",
-        "anywhere": "Forgetting overlaps\nany of the 25 s",
+        "gear_null": "real gaze with events drawn at random",
+        "radar_null": "simulated gaze that is unrelated to the events",
     }
-    protocols = {"shuffled": "Shuffled folds, as in the paper", "by_person": "New people"}
-    panels = scores.groupby("label_rule", sort=False)
-    figure, axes = plt.subplots(1, len(panels), figsize=(9, 3.2), sharex=True, sharey=True)
-    for ax, (rule, own) in zip(axes, panels, strict=True):
-        own[["value", "low", "high"]] *= 100
-        plot_estimates(ax, own, hue="protocol", chance=50)
-        reported = [100 * published[model] for model in own["model"].unique()]
-        ax.plot(reported, range(len(reported)), "x", c=INK, label="Jin et al., on their real data")
-        ax.set(title=titles[str(rule)], xlabel="Balanced accuracy (%)", xlim=(35, 90))
-    handles, labels = axes[0].get_legend_handles_labels()
-    labels[: len(protocols)] = protocols.values()
-    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=True)
-    figure.suptitle("Simulated gaze that is unrelated to forgetting: chance is 50%", weight="bold")
+    rules = {
+        "onset": "Onset: an event\nbegins in the last 5 s",
+        "touches": "Touches: an event\noverlaps the last 5 s",
+        "anywhere": "Anywhere: an event\noverlaps any of the 25 s",
+    }
+    protocols = {"shuffled": "Shuffled folds,\nas in the paper", "by_person": "New people"}
+    rows = results[(results["dataset"] == dataset) & (results["seed"] == "all")]
+    model = rows["model"].iloc[0]
+    rows = rows[(rows["model"] == model) & (rows["against"].fillna("") == "")]
+    percent = 100 * rows.set_index(["label_rule", "protocol"])[["value", "low", "high"]]
+    figure, ax = plt.subplots(figsize=(9, 3.2))
+    plot_estimates(ax, percent.rename(index=rules), "label_rule", hue="protocol")
+    dots, _ = ax.get_legend_handles_labels()
+    for series, protocol in zip(dots, percent.index.unique("protocol"), strict=True):
+        series.set_label(protocols[protocol])
+    ax.locator_params("x", nbins=8, steps=[1, 10])
+    ax.axvline(50, color=GREY, ls="--", lw=1, zorder=0, label="Chance")
+    ax.axvline(
+        100 * published, color=INK, ls=":", lw=1, zorder=0, label="Jin et al., on\ntheir own data"
+    )
+    ax.set(xlabel="Balanced accuracy (%)", ylabel="What counts as forgetting")
+    figure.suptitle(f"{label_of(model)} on {titles[dataset]}", weight="bold")
+    figure.legend(loc="outside right center")
     return figure
 
 
 def differences_by_seed(results: pd.DataFrame) -> pd.DataFrame:
     """The paired differences in accuracy of a `seed_table`, as text in points."""
     differences = results[(results["metric"] == "accuracy") & (results["against"] != "")]
-    pair = differences["model"].map(label_of) + " over " + differences["against"].map(label_of)
+    pair = differences["model"].map(label_of) + " less " + differences["against"].map(label_of)
     seed = ("Seed " + differences["seed"]).replace("Seed all", "All seeds")
     in_points = 100 * differences.set_index([pair, seed])[["value", "low", "high"]]
     return interval_table(in_points, "seed", "+.1f")
-
-
-def gaze_gain_table(results: pd.DataFrame) -> pd.DataFrame:
-    """The scores in a `seed_table` of `gaze_beyond_history`, and what gaze adds, as text."""
-    rows = results.query("seed == 'all' and metric in ['auc', 'auc_within_person', 'brier']")
-    scores = rows[rows["against"] == ""].set_index(["model", "metric"])
-    gains = rows[rows["against"] != ""]
-    names = "What gaze adds to " + gains["against"].map(label_of).str.lower()
-    gains = gains.set_index([names, "metric"])
-    return pd.concat([interval_table(scores, "metric"), interval_table(gains, "metric", "+.3f")])
 
 
 def plot_lifts(lifts: pd.DataFrame) -> Figure:
