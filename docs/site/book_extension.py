@@ -135,8 +135,7 @@ def _resolve_links(app: Sphinx, doctree: nodes.document, page: str) -> None:
         name = _from_root(page, parts.path) if parts.path else page
         file = _project_file(app, name)
         if target := _page_of(app, name):
-            sections = app.env.get_doctree(target).findall(nodes.section) if parts.fragment else []
-            if parts.fragment and not any(unquote(parts.fragment) in s["ids"] for s in sections):
+            if parts.fragment and unquote(parts.fragment) not in _anchors(app, target):
                 logger.warning("no such heading: %s", link["refuri"], location=link)
             anchor = f"#{parts.fragment}" if parts.fragment else ""
             link["refuri"] = relative_uri(f"{page}.html", f"{target}.html") + anchor
@@ -147,6 +146,13 @@ def _resolve_links(app: Sphinx, doctree: nodes.document, page: str) -> None:
             if not file:
                 logger.warning("no such file: %s", link["refuri"], location=link)
             link.replace_self(nodes.inline("", "", *link.children))
+
+
+def _anchors(app: Sphinx, page: str) -> set[str]:
+    """Of its headings, and those that are written as HTML."""
+    doctree = app.env.get_doctree(page)
+    of_headings = {name for section in doctree.findall(nodes.section) for name in section["ids"]}
+    return of_headings | set(re.findall(r'<span id="([^"]+)">', doctree.astext()))
 
 
 def _page_of(app: Sphinx, name: str) -> str | None:

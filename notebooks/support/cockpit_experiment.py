@@ -1,68 +1,21 @@
-"""The true model's answers, the paper's table 1 and the sweep, for notebooks 05 and 09."""
-
-from collections.abc import Mapping
-from itertools import product
+"""The paper's table 1, and the HSMM beside the HMM, for notebook 05 and appendix A2."""
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import confusion_matrix
 
-from aerogaze.datasets import cockpit
-from aerogaze.evaluation import Resampled, person_folds, result_table
+from aerogaze.evaluation import Resampled, result_table
 from aerogaze.evaluation.intervals import POSITIVE, SHARE, resampled_counts
+from aerogaze.report import interval_table, label_of
 from aerogaze.study.perception import STATES
-from aerogaze.study.perception.controls import (
-    COCKPITS,
-    stack_flights,
-    true_recogniser,
-)
-from aerogaze.study.perception.recogniser import MODELS, Method
-from aerogaze.study.perception.validation import best, candidates, fit_and_rate
 
 
-def true_answers(
-    dwells: pd.DataFrame,
-    circuits: int,
-    seed: int,
-    settings: cockpit.Perception = COCKPITS["cockpit"],
-) -> pd.DataFrame:
-    """A simulated cohort's dwells as `cross_validate` gives them, decoded by `true_recogniser`."""
-    tables = []
-    for pilot in range(dwells["person"].nunique()):
-        flight = cockpit.plan_flight(pilot, circuits, seed, settings)
-        own = dwells[dwells["person"] == flight.pilot]
-        for model in MODELS:
-            answers = true_recogniser(flight, settings, model).answer(own)
-            tables.append(own.assign(model=model, observations="true", fitting="none", **answers))
-    return pd.concat(tables, ignore_index=True)
-
-
-def sweep_cell(
-    settings: cockpit.Perception,
-    methods: Mapping[str, Method],
-    size: tuple[int, int, int],
-    seed: int,
-) -> pd.DataFrame:
-    """Accuracy on true dwells by `parameters` ("true", or "fitted" to others), `model`, `person`.
-
-    `size` counts the cadets, their circuits and the folds; `methods` names the fitted models.
-    """
-    pilots, circuits, n_folds = size
-    flights = [cockpit.plan_flight(pilot, circuits, seed, settings) for pilot in range(pilots)]
-    dwells = stack_flights([(flight.true_dwells, flight.reports) for flight in flights])
-    tables = []
-    for flight, model in product(flights, MODELS):
-        own = dwells[dwells["person"] == flight.pilot]
-        state = true_recogniser(flight, settings, model).decode(own)
-        tables.append(own.assign(parameters="true", model=model, state=state))
-    for test in person_folds(dwells["person"], n_folds, seed):
-        for model, method in methods.items():
-            fits = [fit_and_rate(dwells[~test], tried, seed) for tried in candidates(method)]
-            state = best(fits).decode(dwells[test])
-            tables.append(dwells[test].assign(parameters="fitted", model=model, state=state))
-    answers = pd.concat(tables, ignore_index=True)
-    answers["accuracy"] = answers["state"] == answers["true_state"]
-    return answers.groupby(["parameters", "model", "person"], sort=False)[["accuracy"]].mean()
+def side_by_side(results: pd.DataFrame, by: str, metric: str = "accuracy") -> pd.DataFrame:
+    """Shares in per cent as text: a column for each model, and one for each paired difference."""
+    rows = results[results["metric"] == metric]
+    names = rows["model"].map(label_of) + (" less " + rows["against"].map(label_of))
+    rows = rows.set_index([by, names.str.removesuffix(" less ").rename("column")])
+    return interval_table(100 * rows[["value", "low", "high"]], "column", ".1f")
 
 
 def precision_recall(n1: np.ndarray, n2: np.ndarray, n3: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,25 +1,49 @@
-"""Choosing a model by its likelihood, and recognising the flight mode, for notebook 07."""
+"""Comparing models by their likelihood on new people, for notebook 07 and appendix A2."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
+from aerogaze.datasets import cockpit
 from aerogaze.evaluation import person_folds
 from aerogaze.gaze.dwells import previous_area
-from aerogaze.study.perception.recogniser import Method
+from aerogaze.markov import Pooled
+from aerogaze.study.perception import MODELS, Method, PooledObserver
 from aerogaze.study.perception.validation import held_out_likelihoods
 from aerogaze.study.run import Run
 
 INNER_FOLDS = 3
+FEWEST_DWELLS = 150  # in one simulated circuit, even of a slow cadet
+
+
+class SecondOrderObserver(PooledObserver):
+    """Pooled, with the area before last as one more context."""
+
+    def emissions(self) -> Pooled:
+        usual = super().emissions()
+        return replace(usual, n_contexts=(*usual.n_contexts, usual.n_symbols))
+
+    def observe(self, dwells: pd.DataFrame) -> pd.DataFrame:
+        before_last = previous_area(dwells.assign(area=previous_area(dwells)))
+        codes = pd.Index(self.areas).get_indexer(pd.Index(before_last))
+        return super().observe(dwells).assign(before_last=codes)
+
+
+def candidates(observations: str, families: Sequence[str], restarts: int) -> list[Method]:
+    """The HSMM in each family and the HMM, and both with their mean duration held at 20 dwells."""
+    usual = Method("hsmm", observations, family=families[0], max_duration=300, restarts=restarts)
+    learned = [usual._replace(family=family) for family in families]
+    held = [usual._replace(model=model, stay=20, restarts=1) for model in MODELS]
+    return [*learned, usual._replace(model="hmm"), *held]
 
 
 def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]) -> pd.DataFrame:
     """The `log_likelihood` per dwell of each `model` and `person`, with the person held out.
 
-    In each `fold`, a model's `states`, `family` and `stay` are those of its candidate that, from
-    one start, best predicts a third of the training people from the rest.
+    In each `fold`, a model is that one of its candidates which, from one start, best predicts a
+    third of the training people from the rest.
     """
     folds = person_folds(dwells["person"], run.profile.folds, run.seed)
     trials = []
@@ -37,53 +61,16 @@ def choose_and_test(run: Run, dwells: pd.DataFrame, candidates: Sequence[Method]
         for best in pd.Series(merit).groupby(models, sort=False).idxmax()
     ]
     jobs = [(dwells, folds[fold], method, run.seed) for fold, method in chosen]
-    tables = [
-        scores.reset_index(name="log_likelihood").assign(
-            fold=fold,
-            model=m.model,
-            states=m.states,
-            stay=m.stay,
-            family=m.family if m.model == "hsmm" else "geometric",
-        )
-        for (fold, m), scores in zip(
-            chosen, run.map(held_out_likelihoods, jobs, "Folds"), strict=True
-        )
-    ]
-    return pd.concat(tables, ignore_index=True)
+    scores = run.map(held_out_likelihoods, jobs, "Folds")
+    keys = [(fold, method.model) for fold, method in chosen]
+    return pd.concat(scores, keys=keys, names=["fold", "model"]).reset_index(name="log_likelihood")
 
 
-def recognise_phases(run: Run, dwells: pd.DataFrame, seconds: Sequence[float]) -> pd.DataFrame:
-    """Predictions, as `evaluation.scores` takes them, of which of two phases a stretch comes from.
-
-    A stretch of so many `seconds` goes to the phase under whose counts, in other people, its dwells
-    are likelier: the `model` "area_counts" counts areas alone, and "markov_chain" transitions.
-    """
-    phases = sorted(dwells["phase"].unique())
-    if len(phases) != 2 or (dwells.groupby("recording")["phase"].nunique() > 1).any():
-        raise ValueError("This needs two phases, and each recording must stay in one of them.")
-    phase = (dwells["phase"] == phases[1]).to_numpy(int)
-    area, areas = pd.factorize(dwells["area"])
-    contexts = {
-        "area_counts": 0 * area,
-        "markov_chain": 1 + areas.get_indexer(pd.Index(previous_area(dwells))),
-    }
-    end, tables = dwells.groupby("recording")["offset"].transform("max"), []
-    for model, before in contexts.items():
-        odds = np.zeros(len(dwells))
-        for test in person_folds(dwells["person"], run.profile.folds, run.seed):
-            counts = np.full((2, len(areas) + 1, len(areas)), 0.5)
-            np.add.at(counts, (phase[~test], before[~test], area[~test]), 1)
-            log_p = np.log(counts / counts.sum(axis=-1, keepdims=True))
-            odds[test] = (log_p[1] - log_p[0])[before[test], area[test]]
-        for length in seconds:
-            # A dwell counts in every stretch that it reaches into, so that none is empty.
-            first, last = dwells["onset"] // length, np.ceil(dwells["offset"] / length) - 1
-            spans = [np.arange(a, b + 1) for a, b in zip(first, last, strict=True)]
-            seen = dwells.assign(
-                odds=odds, label=phase, end=end, stretch=pd.Series(spans, dwells.index)
-            ).explode("stretch")
-            whole = seen[(seen["stretch"] + 1) * length <= seen["end"]]
-            summed = whole.groupby(["person", "recording", "label", "stretch"])["odds"].sum()
-            score = expit(summed).rename("score").reset_index()
-            tables.append(score.assign(probability=score["score"], model=model, seconds=length))
-    return pd.concat(tables, ignore_index=True)
+def short_flights(real: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Simulated dwells, with as many in each person and recording as the real table has."""
+    flights = []
+    for number, (person, own) in enumerate(real.groupby("person")):
+        circuits = 1 + len(own) // FEWEST_DWELLS
+        flown = cockpit.plan_flight(number, circuits, seed, cockpit.Perception()).true_dwells
+        flights.append(flown[: len(own)].assign(person=person, recording=own["recording"].array))
+    return pd.concat(flights, ignore_index=True).drop(columns="state")

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -89,10 +90,12 @@ def fit_hmmlearn(problem: Problem) -> Any:
     build = partial(kind, problem.n_states, n_iter=50, tol=1e-6 * len(x))
     fits = []
     for seed in range(4):
-        try:
-            fits.append(build(random_state=seed, implementation="scaling").fit(x))
-        except ValueError:  # an underflow, for which it advises logarithms
-            fits.append(build(random_state=seed, implementation="log").fit(x))
+        for implementation in ("scaling", "log"):  # it advises the second if the first underflows
+            with suppress(ValueError):
+                fit = build(random_state=seed, implementation=implementation).fit(x)
+                fit.score(x[:1])  # which refuses a fit that ended in NaN
+                fits.append(fit)
+                break
     return max(fits, key=lambda fit: fit.monitor_.history[-1])
 
 

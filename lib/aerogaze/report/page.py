@@ -37,6 +37,10 @@ class Page:
         """Show prose. Pass users' text through `escape` first."""
         display(Markdown(markdown))
 
+    def anchor(self, name: str) -> None:
+        """Let a link that ends in ``#name`` land on whatever is shown next."""
+        display(HTML(f'<span id="{name}"></span>'))
+
     def figure(self, figure: Figure, name: str, caption: str, *, alt: str, data: Origin) -> None:
         """Stamp a figure with the origin of its data, then save, show and close it."""
         if data != "diagram":
