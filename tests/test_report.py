@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from nbconvert.filters import markdown2html
 
 from aerogaze.report import Page, compare, escape, span
+from aerogaze.report.model_plots import plot_leak, standing
 from support.radar_plots import plot_distributions
 
 
@@ -47,3 +48,20 @@ def test_distributions_take_a_yes_or_no_feature_and_keep_the_legend_clear():
     figure.draw_without_rendering()
     legend = figure.legends[0].get_window_extent()
     assert not any(legend.overlaps(ax.bbox) for ax in figure.axes)
+
+
+def test_rivals_with_one_verdict_share_its_words():
+    rows = [("cnn", 2, 1, 3), ("logistic", -2, -3, -1), ("lstm", 2, 1, 3)]
+    differences = pd.DataFrame(rows, columns=["against", "value", "low", "high"])
+    assert standing(differences) == "ahead of CNN and LSTM and behind Logistic"
+
+
+def test_the_leak_is_drawn_from_the_first_models_scores_over_all_seeds():
+    row = {"dataset": "gear_null", "model": "cnn_lstm", "label_rule": "onset", "seed": "all"}
+    row |= {"protocol": "shuffled", "against": None, "value": 0.75, "low": 0.5, "high": 1}
+    others = [{"seed": "1"}, {"model": "cnn"}, {"against": "by_person"}, {"dataset": "radar_null"}]
+    rows = [row, row | {"protocol": "by_person", "value": 0.5}, *(row | one for one in others)]
+    figure = plot_leak(pd.DataFrame(rows), 0.792)
+    dots, labels = figure.axes[0].get_legend_handles_labels()
+    assert [series.get_offsets()[:, 0].tolist() for series in dots[:2]] == [[75], [50]]
+    assert labels[1] == "New people"

@@ -1,11 +1,14 @@
 """Figures and tables that compare models, or patterns with their surrogates."""
 
+from collections import defaultdict
+
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
 from aerogaze.report.estimate_plots import interval_table, plot_estimates
 from aerogaze.report.theme import GREY, INK, label_of
+from aerogaze.report.words import compare, listed
 
 
 def plot_leak(results: pd.DataFrame, published: float, dataset: str = "gear_null") -> Figure:
@@ -47,6 +50,14 @@ def differences_by_seed(results: pd.DataFrame) -> pd.DataFrame:
     seed = ("Seed " + differences["seed"]).replace("Seed all", "All seeds")
     in_points = 100 * differences.set_index([pair, seed])[["value", "low", "high"]]
     return interval_table(in_points, "seed", "+.1f")
+
+
+def standing(differences: pd.DataFrame) -> str:
+    """Words for one model's paired differences, such as "ahead of CNN and behind LSTM"."""
+    rivals = defaultdict(list)
+    for rival, value, low, high in differences[["against", "value", "low", "high"]].to_numpy():
+        rivals[compare((value, low, high), "ahead of", "behind")].append(label_of(rival))
+    return listed(f"{words} {listed(names)}" for words, names in rivals.items())
 
 
 def plot_lifts(lifts: pd.DataFrame) -> Figure:
