@@ -6,9 +6,8 @@ import pytest
 
 from aerogaze.datasets import cockpit
 from aerogaze.datasets.cockpit import Perception
-from aerogaze.markov import HSMM, Categorical, Durations
 from aerogaze.study import scanning
-from aerogaze.study.perception import AreaObserver, Recogniser
+from aerogaze.study.perception.controls import true_recogniser
 
 
 @pytest.mark.parametrize(("spread", "measured"), [(0.25, 0.25), (None, 1.0)])
@@ -23,11 +22,7 @@ def test_spells_have_the_stated_means_and_spread(spread, measured):
 def test_true_parameters_are_those_that_made_the_flight():
     flight = cockpit.plan_flight(0, 30, 0, Perception())
     dwells = flight.true_dwells.assign(recording="r")
-    durations = Durations.from_table(Perception().durations(250))
-    emissions = Categorical.from_table(flight.true_moves.reshape(3, -1, len(cockpit.AREAS)))
-    truth = HSMM(np.full(3, 1 / 3), cockpit.STATE_CHANGES, durations, emissions)
-    observer = AreaObserver(tuple(cockpit.AREAS), tuple(cockpit.LEGS))
-    beliefs = Recogniser(observer, truth, tuple(cockpit.STATES)).filter(dwells)
+    beliefs = true_recogniser(flight, Perception(), "hsmm").filter(dwells)
     # Only the right model is calibrated: when it is 80% sure, it is right 80% of the time.
     right = beliefs.idxmax(axis=1) == dwells["state"]
     assert right.mean() == pytest.approx(beliefs.max(axis=1).mean(), abs=0.025)

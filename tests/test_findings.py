@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections import defaultdict
+import shutil
 from pathlib import Path
 
 import nbformat
@@ -15,64 +15,69 @@ from scipy import stats
 
 from aerogaze.evaluation import Estimate
 from aerogaze.study.findings import NOT_RUN, Results, compare_runs
-from support.claims import Evidence, Result, Section, verdicts
+from aerogaze.study.reproduce import refresh
+from support.claims import Claim, Result, Source, verdicts
 
 ROOT = Path(__file__).resolve().parents[1]
-LINK = re.compile(r"\[([^]]*)\]\((\d\d_\w+\.ipynb)#([^)]*)\)")
+LINK = re.compile(r"\[([^]]*)\]\(\.\./reports/(\w+\.ipynb)#([^)]*)\)")
 NUMBER = re.compile(r"[+−]?\d+(?:\.\d+)?")
-PAPERS = {"79.2", "71.3", "74.6"}
+PAPERS = {"93.55"}
 
 
-def computed_text(cell):
-    shown = [output.get("data", {}) for output in cell.get("outputs", [])]
-    tables = [html.unescape(re.sub("<[^>]*>", " ", data.get("text/html", ""))) for data in shown]
-    return " ".join([*tables, *(data.get("text/markdown", "") for data in shown)])
+def text_of(output):
+    data = output.get("data", {})
+    return data.get("text/markdown", "") + data.get("text/html", "")
 
 
-def sections(path):
-    """What a report shows under each heading, up to the very next one."""
-    found, heading = defaultdict(str), ""
-    for cell in nbformat.read(path, 4).cells:
-        for title in re.findall(r"^#+ (.*)", cell.source * (cell.cell_type == "markdown"), re.M):
-            heading = title.replace(" ", "-")
-            found[heading] = ""
-        found[heading] += computed_text(cell)
-    return dict(found)
+def shown(path):
+    return [text_of(o) for cell in nbformat.read(path, 4).cells for o in cell.get("outputs", [])]
+
+
+def at_anchor(outputs, anchor):
+    """The table or sentence that follows an anchor, with the next output, such as its caption."""
+    place = outputs.index(f'<span id="{anchor}"></span>')
+    return html.unescape(re.sub("<[^>]*>", " ", " ".join(outputs[place + 1 : place + 3])))
 
 
 def numbers(text):
-    return f" {' '.join(NUMBER.findall(text.replace('95% interval', '')))} "
+    """Each number, with half a unit of its last digit."""
+    found = [text.replace("−", "-") for text in NUMBER.findall(text)]
+    return [(float(text), 0.5 / 10 ** len(text.partition(".")[2])) for text in found]
 
 
 @pytest.fixture(scope="module")
-def cells(reports):
-    return nbformat.read(reports / "10_findings.ipynb", 4).cells
+def page(reports):
+    return shown(reports / "10_findings.ipynb")
 
 
-def test_each_number_of_the_findings_stands_in_the_section_that_it_links_to(cells, reports):
-    page = " ".join(map(computed_text, cells))
-    links = LINK.findall(page)
-    assert len(links) > 50
-    shown = {name: sections(reports / name) for name in {name for _, name, _ in links}}
-    for text, name, heading in links:
-        assert numbers(text).strip(), text
-        assert numbers(text) in numbers(shown[name][heading]), (text, name, heading)
-    assert set(re.findall(r"\d+\.\d+", LINK.sub("", page))) <= PAPERS
-    assert "not run" not in page.lower()
+def test_each_number_of_the_findings_stands_where_its_link_lands(page, reports):
+    text = " ".join(page)
+    links = [link for link in LINK.findall(text) if not link[0].startswith("Notebook")]
+    assert len(links) > 40
+    outputs = {name: shown(reports / name) for name in {name for _, name, _ in links}}
+    for quoted, name, anchor in links:
+        there = numbers(at_anchor(outputs[name], anchor))
+        for value, rounding in numbers(quoted):
+            assert any(
+                abs(value - scale * other) <= rounding + scale * their_rounding + 1e-9
+                for other, their_rounding in there
+                for scale in ((1, 100) if quoted.endswith("%") else (1,))
+            ), (quoted, name, anchor)
+    assert set(re.findall(r"\d+\.\d+", LINK.sub("", text))) <= PAPERS
+    assert "not run" not in text.lower()
 
 
-def test_the_links_of_its_prose_lead_to_a_section(cells, reports):
-    links = LINK.findall(" ".join(cell.source for cell in cells))
-    assert links
-    for _, name, heading in links:
-        assert heading in sections(reports / name)
+def test_the_page_has_the_papers_eight_claims(page):
+    rows = [line for text in page for line in text.splitlines() if re.match(r"\| [^|]+\| \*\*", line)]
+    assert len(rows) == 8
 
 
-@pytest.mark.parametrize("readme", ["README.md", "reports/README.md"])
-def test_the_readme_repeats_the_findings_word_for_word(readme, cells):
-    answer = next(text for text in map(computed_text, cells) if "**Answer.**" in text)
-    findings = LINK.sub(r"\1", answer[answer.index("1. **") :]).strip()
-    assert findings in (ROOT / readme).read_text("utf-8")
+def test_the_readmes_repeat_the_findings_in_few_words(page, reports):
+    answer = next(text for text in page if "**Answer.**" in text)
+    findings = answer[answer.index("1. **") :].strip()
+    assert findings in (reports / "README.md").read_text("utf-8")
+    assert findings.replace("../reports/", "reports/") in (ROOT / "README.md").read_text("utf-8")
+    assert len(LINK.sub(r"\1", findings).split()) < 175
 
 
 def result(value, se=0.01, by_seed=None, df=10):
@@ -82,41 +87,41 @@ def result(value, se=0.01, by_seed=None, df=10):
 
 
 @pytest.mark.parametrize(
-    ("evidence", "verdict"),
+    ("results", "options", "verdict"),
     [
-        (Evidence(result(0.1), result(0.02)), "Supported"),
-        (Evidence(result(-0.1)), "Contradicted"),
-        (Evidence(result(0.9), over=1), "Contradicted"),
-        (Evidence(result(0.1, by_seed=[0.1])), "Not shown"),  # one fit
-        (Evidence(result(0.1, by_seed=[-0.01, 0.1, 0.2])), "Not shown"),
-        (Evidence(result(-0.1, by_seed=[0.01, -0.1, -0.2])), "Not shown"),
-        (Evidence(result(0.1), result(0.09)), "Not shown"),
-        (Evidence(result(0.1), beat_majority=False), "Not shown"),
-        (Evidence(result(0.015)), "Not shown"),
-        (Evidence(result(0.02)), "Borderline"),  # the threshold is at 0.0223
-        (Evidence(result(0.025)), "Borderline"),
-        (Evidence(result(-0.004, se=1e-5)), "Borderline"),  # no more than rounding
-        (Evidence(Result(NOT_RUN)), "Not run"),
+        ([result(0.1)], {}, "Supported"),
+        ([result(-0.1)], {}, "Contradicted"),
+        ([result(0.9)], {"null": 1}, "Contradicted"),
+        ([result(0.1, by_seed=[0.1])], {}, "Cannot tell"),  # one fit
+        ([result(0.1, by_seed=[-0.01, 0.1, 0.2])], {}, "Cannot tell"),
+        ([result(-0.1, by_seed=[0.01, -0.1, -0.2])], {}, "Not shown"),
+        ([result(0.005)], {}, "Not shown"),  # its interval ends at 2.7 points
+        ([result(0.015)], {}, "Cannot tell"),
+        ([result(0.015)], {"can_tell": True}, "Not shown"),
+        ([result(0.0)], {"can_tell": False}, "Cannot tell"),
+        ([result(0.1), result(0.2)], {}, "Supported"),
+        ([result(0.1), result(0.0)], {}, "Not shown"),
+        ([result(0.1), result(-0.1)], {}, "Contradicted"),
+        ([Result(NOT_RUN), result(0.1)], {}, "Not run"),
     ],
 )
-def test_a_verdict_needs_its_test_every_seed_and_its_control(evidence, verdict):
-    assert verdicts({"claim": evidence}) == {"claim": verdict}
+def test_a_verdict_needs_its_tests_every_seed_and_enough_power(results, options, verdict):
+    assert verdicts({"claim": Claim(results, "", **options)}) == {"claim": verdict}
 
 
 def test_a_claim_that_passes_alone_fails_among_twenty():
-    marginal = Evidence(result(0.03))
-    assert marginal.p() == pytest.approx(0.0133, abs=1e-4)  # t = 3 with 10 degrees of freedom
+    marginal = Claim([result(0.03)], "")
+    assert marginal.p_values() == pytest.approx([0.0133], abs=1e-4)  # t = 3, 10 degrees of freedom
     assert verdicts({"it": marginal})["it"] == "Supported"
-    others = {str(n): Evidence(result(0.0)) for n in range(19)}
-    assert verdicts({"it": marginal, **others})["it"] == "Not shown"
+    others = {str(n): Claim([result(0.0)], "") for n in range(19)}
+    assert verdicts({"it": marginal, **others})["it"] == "Cannot tell"
 
 
-@given(st.floats(-0.1, 0.1), st.floats(-0.009, 0.009), st.floats(0.001, 0.03))
-def test_rounding_never_turns_one_definite_verdict_into_another(value, shift, se):
-    before, after = (
-        verdicts({"it": Evidence(result(v, se))})["it"] for v in (value, value + shift)
-    )
-    assert before == after or "Borderline" in (before, after)
+@given(st.floats(-0.1, 0.1), st.floats(0.001, 0.03))
+def test_a_lone_claim_is_supported_when_its_interval_is_above_zero(value, se):
+    lone = result(value, se)
+    supported = verdicts({"it": Claim([lone], "")})["it"] == "Supported"
+    assert supported == (lone.estimate.low > 0)
 
 
 def test_a_result_is_found_once_or_not_at_all(tmp_path):
@@ -130,13 +135,23 @@ def test_a_result_is_found_once_or_not_at_all(tmp_path):
     results = Results(tmp_path)
     assert results.get("04", model="b") == (0.3, 0, 1)
     assert np.isnan([results.get("04", model="c").value, results.get("06", model="a").value]).all()
-    section = Section(results, "04_x", "A part")
-    assert section.get(model="a").by_seed == [0.1, 0.3]
-    assert section.get(".0%", model="a").short == "[20%](04_x.ipynb#A-part)"
-    assert section.closest_rival(model="a").value == -0.1
-    assert str(Section(results, "06_y", "A part").get(model="a")) == "(not run)"
+    source = Source(results, "04_x", "table")
+    assert source.get(model="a").by_seed == [0.1, 0.3]
+    assert f"{source.get(model='a'):.0%}" == "[20%](../reports/04_x.ipynb#table)"
+    assert f"{source.get(model='a'):.1f±}".startswith("[0.2 (0.0 to 1.0)]")
+    assert [found.value for found in source.each("model")] == [0.2, 0.3]
+    assert f"{Source(results, '06_y', 'table').get(model='a'):points}" == "(not run)"
     with pytest.raises(ValueError, match="2 results"):
-        section.get()
+        source.get()
+
+
+def test_partial_results_name_the_notebooks_to_run(reports, tmp_path):
+    (tmp_path / "results").mkdir()
+    shutil.copy(reports / "results/03_scan_patterns.csv", tmp_path / "results")
+    refresh(ROOT / "notebooks/10_findings.ipynb", tmp_path, {"PROFILE": "quick"})
+    text = " ".join(shown(tmp_path / "10_findings.ipynb"))
+    assert 'make reproduce ONLY="04 05 06 07 09 A1 A2 10"' in text
+    assert "**Not run.**" in text
 
 
 def run(score=0.75, verdict="Supported"):

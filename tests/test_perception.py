@@ -23,7 +23,7 @@ from aerogaze.study.perception import (
 )
 from aerogaze.study.perception.recogniser import FITTINGS, OBSERVATIONS
 from aerogaze.study.run import PROFILES, Run
-from support.cockpit_experiment import state_table, sweep_cell
+from support.cockpit_experiment import side_by_side, state_table
 
 
 class Here(Run):
@@ -218,25 +218,15 @@ def test_warnings_at_a_rate_of_false_alarms_on_a_case_worked_by_hand():
     assert found["hsmm", "caught", "shifted"] == pytest.approx(0.75)
 
 
-def test_a_sweep_scores_each_cadets_own_dwells_against_the_truth():
-    # Spells of an exact length that look utterly different leave the true model few mistakes.
-    methods = {"mine": Method("hmm", "plain", "guided", n_iter=1)}
-    knobs = cockpit.Perception(spread=0.001, contrast=3)
-    found = sweep_cell(knobs, methods, (2, 1, 2), 3)["accuracy"].sort_index()
-    assert found["true", "hsmm"].tolist() == [1, 1]
-    flights = [cockpit.plan_flight(pilot, 1, 3, knobs) for pilot in range(2)]
-    one, two = (f.true_dwells.assign(person=f.pilot, recording=f.pilot) for f in flights)
-    known = perception.with_labels(
-        two, flights[1].reports.assign(recording="cadet 02"), cockpit.TASKS
-    )
-    decoded = hold_out(
-        pd.concat([one, known], ignore_index=True),
-        ["cadet 01"],
-        methods["mine"],
-        3,
-        validation.STAYS,
-    )[0]
-    assert found["fitted", "mine", "cadet 01"] == (decoded["state"] == one["state"]).mean()
+def test_models_stand_beside_their_paired_difference_in_per_cent():
+    index = pd.MultiIndex.from_product([["a"], MODELS, "pq"], names=["reading", "model", "person"])
+    scores = pd.DataFrame({"accuracy": [0.8, 0.8, 0.7, 0.7]}, index)
+    table = side_by_side(perception_scores.paired_summary(scores, 0), "reading")
+    assert table.loc["a"].to_dict() == {
+        "HSMM": "80.0 (80.0 to 80.0)",
+        "HMM": "70.0 (70.0 to 70.0)",
+        "HSMM less HMM": "10.0 (10.0 to 10.0)",
+    }
 
 
 def test_pooling_finds_the_states_of_new_people_where_free_tables_do_not(other):

@@ -32,16 +32,27 @@ def test_the_flights_join_into_their_unbroken_parts(shared, monkeypatch):
     np.testing.assert_allclose(last["offset"], expected.cumsum())
 
 
-def test_transitions_tell_apart_two_legs_with_the_same_shares(run):
-    loops = {"left": "ABC" * 10, "right": "ACB" * 10}
-    rows = [(p, leg, t, a) for p in range(4) for leg in loops for t, a in enumerate(loops[leg])]
-    dwells = pd.DataFrame(rows, columns=["person", "phase", "onset", "area"])
-    dwells = dwells.assign(offset=dwells["onset"] + 1, recording=dwells.index // 30)
-    found = real_flights.recognise_phases(run, dwells, [7]).groupby("model")
-    chain = found.get_group("markov_chain")
-    assert len(chain) == 8 * 4  # the last 2 s of each recording are no whole stretch
-    assert ((chain["score"] > 0.5) == chain["label"]).all()
-    np.testing.assert_allclose(found.get_group("area_counts")["score"], 0.5)
+def test_the_second_order_rival_gains_only_from_the_area_before_last():
+    # After B, the eyes go to whichever of A and C they did not come from.
+    rows = [(p, p, a, t, t + 1, 1) for p in "pqr" for t, a in enumerate("ABCB" * 50)]
+    columns = ["person", "recording", "area", "onset", "offset", "duration"]
+    dwells = pd.DataFrame(rows, columns=columns)
+    second, first = (
+        validation.held_out_likelihoods(dwells, dwells["person"] == "r", method, 0)["r"]
+        for method in (
+            Method("no_states", real_flights.SecondOrderObserver.fit),
+            Method("no_states"),
+        )
+    )
+    assert second - first == pytest.approx(np.log(2) / 2, abs=0.03)
+
+
+def test_short_flights_have_the_real_ones_sizes():
+    sizes = {("p", "p1"): 40, ("p", "p2"): 900, ("q", "q1"): 7}
+    rows = [whose for whose, size in sizes.items() for _ in range(size)]
+    short = real_flights.short_flights(pd.DataFrame(rows, columns=["person", "recording"]), 0)
+    assert short.groupby(["person", "recording"]).size().to_dict() == sizes
+    assert short["area"].nunique() == len(cockpit.AREAS)
 
 
 def test_the_choice_of_a_model_never_sees_the_tested_people(run):

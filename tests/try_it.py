@@ -138,7 +138,7 @@ LONG_LIFT = {"metric": "lift_three_areas", "source": "flights", "length": "6+", 
 def test_03_1_a_wider_gap_does_not_raise_the_lift(usual, change):
     wide = change({"MAX_GAP = 1": "MAX_GAP = 2", "MIN_SUPPORT = 0.05": "MIN_SUPPORT = 0.4"})
     assert wide.get(**LONG_LIFT).value < usual.get(**LONG_LIFT).value
-    assert f"a lift of {wide.get(**LONG_LIFT).value:.2f}" in wide.answer
+    assert f"called lift, is {wide.get(**LONG_LIFT).value:.2f}" in wide.answer
 
 
 def test_03_2_without_contrast_long_patterns_are_chance(usual, change):
@@ -221,11 +221,11 @@ def test_06_2_one_window_changes_the_lapses_alone(usual, change):
     assert "25 to 20 s before" not in last.text
 
 
-def test_07_1_short_glances_change_the_recognised_mode(usual, change):
+def test_07_1_short_glances_change_the_lift_of_alternations(usual, change):
     short = change({"SHORTEST = 0.2": "SHORTEST = 0.1"})
-    mode = {"model": "markov_chain", "metric": "accuracy", "seconds": 30}
-    assert short.get(**mode) != usual.get(**mode)
-    assert f"right {short.get(**mode).value:.0%} of the time" in short.answer
+    lift = LONG_LIFT | {"metric": "lift_two_areas", "source": "real"}
+    assert short.get(**lift) != usual.get(**lift)
+    assert f"a lift of {short.get(**lift).value:.2f}" in short.answer
 
 
 def test_07_2_geometric_durations_gain_nothing_over_the_hmm(usual, change):
@@ -233,7 +233,7 @@ def test_07_2_geometric_durations_gain_nothing_over_the_hmm(usual, change):
     pooled = {"model": "hsmm", "observations": "pooled", "seed": "all"}
     assert report.get(against="hmm", **pooled) == (0, 0, 0)
     assert usual.get(against="hmm", **pooled).value != 0
-    assert report.get(against="no_states", **pooled).value != 0
+    assert report.get(against="second_order", **pooled).value != 0
 
 
 def gains_in_08(report):

@@ -164,7 +164,8 @@ def copy_findings(source: Path, readme: Path) -> None:
     """Replace the part of the README that lies between its marks with that of `source`."""
     marked = re.compile("<!-- findings -->.*<!-- /findings -->", re.S)
     if readme.exists() and (part := marked.search(source.read_text("utf-8"))):
-        readme.write_text(marked.sub(lambda _: part[0], readme.read_text("utf-8")), "utf-8")
+        findings = part[0].replace("](../reports/", "](reports/")
+        readme.write_text(marked.sub(lambda _: findings, readme.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,14 @@
-"""Simulated cohorts with known states."""
+"""Simulated cohorts with known states, and the model that made them."""
 
+import numpy as np
 import pandas as pd
 
 from aerogaze.datasets import cockpit, other_cockpit
+from aerogaze.markov import HSMM, Categorical, Durations
 from aerogaze.study import scanning
 from aerogaze.study.perception.labels import with_labels
+from aerogaze.study.perception.observers import AreaObserver
+from aerogaze.study.perception.recogniser import Recogniser
 from aerogaze.study.run import Run
 
 COCKPITS = {
@@ -45,3 +49,28 @@ def labelled_cohort(run: Run, dataset: str = "cockpit") -> pd.DataFrame:
     dwells = dwells.rename(columns={"state": "true_state"})
     dwells["person"] = dwells["recording"]
     return with_labels(dwells, reports, cockpit.TASKS)
+
+
+def true_recogniser(flight: cockpit.Flight, settings: cockpit.Perception, model: str) -> Recogniser:
+    """Build the model that generated a simulated flight's areas.
+
+    Parameters
+    ----------
+    flight, settings
+        From `cockpit.plan_flight`, and what that was given.
+    model
+        "hsmm", or "hmm" for the same emissions and mean durations.
+
+    Returns
+    -------
+    Recogniser
+        With the true parameters.
+    """
+    durations = Durations.from_table(settings.durations(5 * cockpit.STATE_DWELLS.max()))
+    if model == "hmm" or settings.spread is None:
+        durations = Durations.geometric(1 - 1 / (settings.durations() @ np.arange(1, 1001)))
+    n_states = len(cockpit.STATES)
+    emissions = Categorical.from_table(flight.true_moves.reshape(n_states, -1, len(cockpit.AREAS)))
+    truth = HSMM(np.full(n_states, 1 / n_states), cockpit.STATE_CHANGES, durations, emissions)
+    observer = AreaObserver(tuple(cockpit.AREAS), tuple(cockpit.LEGS))
+    return Recogniser(observer, truth, tuple(cockpit.STATES))
