@@ -68,7 +68,9 @@ def test_each_number_of_the_findings_stands_where_its_link_lands(page, reports):
 
 
 def test_the_page_has_the_papers_eight_claims(page):
-    rows = [line for text in page for line in text.splitlines() if re.match(r"\| [^|]+\| \*\*", line)]
+    rows = [
+        line for text in page for line in text.splitlines() if re.match(r"\| [^|]+\| \*\*", line)
+    ]
     assert len(rows) == 8
 
 
