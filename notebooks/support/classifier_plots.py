@@ -1,4 +1,4 @@
-"""Figures of the classifiers, for notebook 04 and appendix A1."""
+"""Figures of the classifiers, for notebook 04."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +9,6 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from aerogaze.report.estimate_plots import plot_estimates
 from aerogaze.report.theme import BLUE, COLOURS, GREY, INK, ORANGE, RED, SKY, label_of
 
 
@@ -30,26 +29,6 @@ def plot_learning(curves: pd.DataFrame) -> Figure:
     axes[0, 0].set_ylabel("Balanced accuracy")
     axes[1, 0].set_ylabel("Loss")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
-    return figure
-
-
-def plot_audit(audited: pd.DataFrame, published: float) -> Figure:
-    """The rows of an audit: a panel for each design, with a column for each label rule."""
-    titles = {
-        "overlapping": "Overlapping,",
-        "disjoint": "No overlap,",
-        "undersampled": "negatives dropped",
-        "oversampled": "positives copied",
-    }
-    panels = audited.groupby(["protocol", "overlap", "balancing"], sort=False)
-    figure, axes = plt.subplots(1, len(panels), figsize=(10, 3.6), sharey=True, squeeze=False)
-    for ax, ((protocol, *design), panel) in zip(axes[0], panels, strict=True):
-        plot_estimates(ax, panel, "label_rule", hue="model", chance=0.5, upright=True)
-        ax.set_title("\n".join([label_of(protocol), *(titles[str(part)] for part in design)]))
-        ax.tick_params("x", labelsize=8)
-        ax.axhline(published, color=INK, ls=":", lw=1, label="Jin et al.", zorder=0)
-    axes[0, 0].set_ylabel(label_of("accuracy"))
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
 
 
