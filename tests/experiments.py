@@ -68,6 +68,26 @@ def compared(data, run=None):
     return own.comparisons(data, people, more=own.distinctive_patterns(data, 0)[1])
 
 
+def cut_trials(rng, lengths, people=12):
+    """Null gaze in trials of these lengths, by phase. A trial's end cuts its last fixation."""
+    parts = []
+    for person in range(people):
+        for number, seconds in enumerate(rng.permutation(lengths)):
+            duration = 0.2 + rng.gamma(2, 0.15, 5 * seconds)
+            onset = np.r_[0, np.cumsum(duration + 0.03)[:-1]]
+            area = AREAS[(rng.integers(4) + rng.integers(1, 4, len(onset)).cumsum()) % 4]
+            rows = zip(onset, np.minimum(duration, seconds - onset), area, strict=True)
+            parts += [(person, number, f"{seconds} s", *row) for row in rows if row[1] > 0.01]
+    return pd.DataFrame(
+        parts, columns=["person", "trial", "phase", "onset", "duration", "area"]
+    ).round(3)
+
+
+def each_second(areas, start=0, **columns):
+    onset = start + np.arange(len(areas))
+    return pd.DataFrame({"onset": onset, "duration": 0.9, "area": list(areas), **columns})
+
+
 def findings(tests):
     return set(tests.query("family == 'primary' and p_adjusted < 0.05")["measure"])
 

@@ -34,6 +34,8 @@ PROMISES = {
     "assert 25 < since[0] < 30 and 3 < np.diff(since).mean() < 5 and shown.between(0, 1).all()",
     # Experts were simulated to look more at the window.
     "A mixed model of trials": "assert shown.loc['group[T.novice]', 1] < 0",
+    "Samples with an area and no position": "assert shown.to_numpy().tolist() == "
+    "[[0, 400], [400, 1000]]",
     # With normal tests, 2 (3.02 + 0.84)² / 0.8² is 47 and half of that 23. t tests need a few more.
     "How many people a comparison needs": "assert shown.tolist() == [49, 28]",
 }

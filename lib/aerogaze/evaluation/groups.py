@@ -11,42 +11,60 @@ from scipy import special, stats
 from statsmodels.stats.multitest import multipletests
 
 FEWEST_IN_A_GROUP = 3
-FEWEST_UNANIMOUS = 6  # fewer people may all show the very same difference by chance
 COLUMNS = ["measure", "contrast", "value", "low", "high", "p", "effect_size", "people", "design"]
 COLUMNS += ["first", "second", "mean_first", "sd_first", "mean_second", "sd_second", "t", "df"]
+COLUMNS += ["factor"]
 
 
 class Contrast(NamedTuple):
-    """Two sides, each with a row for each person, and the `conditions` that they come from."""
+    """Two sides, each with a row for each person."""
 
     first: pd.DataFrame
     second: pd.DataFrame
-    design: str  # "within" people, or "between" them
-    conditions: tuple[str, ...]
     names: tuple[str, str]  # of the sides
+    factor: str  # the sides are two levels of "phase" or of "group"
+    design: str  # "within" people, or "between" them
+    where: str = ""  # such as " in cruise"
+
+    @property
+    def name(self) -> str:
+        return f"{self.names[0]} − {self.names[1]}{self.where}"
 
 
-def contrasts(values: pd.DataFrame, groups: Mapping[str, str] = {}) -> dict[str, Contrast]:
+def contrasts(values: pd.DataFrame, groups: Mapping[str, str] = {}) -> list[Contrast]:
     """Each pair of conditions, and of groups: overall, in each condition, and in each change."""
-    names = tuple(values.index.unique(1))
-    each = {name: pd.DataFrame(values.xs(name, level=1)) for name in names}
-    found = {}
-    between = {"": (_person_means(values), names)} if groups else {}
-    if len(names) > 1:
-        between |= {f" in {name}": (each[name], (name,)) for name in names}
-    for earlier, later in combinations(names, 2):
-        name, change = f"{later} − {earlier}", each[later] - each[earlier]
-        # Adding no change leaves out whoever lacks either value.
-        sides = each[later] + 0 * change, each[earlier] + 0 * change
-        found[name] = Contrast(*sides, "within", (earlier, later), (later, earlier))
-        between[f" in ({name})"] = (change, (earlier, later))
-    for first, second in combinations(dict.fromkeys(groups.values()), 2):
-        for where, (table, conditions) in between.items():
+    each = {name: pd.DataFrame(values.xs(name, level=1)) for name in values.index.unique(1)}
+    found = [_of_conditions(each, *pair) for pair in combinations(each, 2)]
+    levels = sorted(set(groups.values()))
+    cells = {(groups[person], condition) for person, condition in values.index if person in groups}
+    repeats_conditions = len(cells) == len(levels) == len({condition for _, condition in cells})
+    if repeats_conditions or not levels:
+        return found
+
+    tables = [("", _person_means(values))]
+    if len(each) > 1:
+        tables += [(f" in {name}", table) for name, table in each.items()]
+    paired = [pair for pair in found if pair.design == "within"]
+    tables += [(f" in ({pair.name})", pair.first - pair.second) for pair in paired]
+    prefix = "group " if each.keys() & levels else ""  # both may be coded 1 and 2
+    for first, second in combinations(levels, 2):
+        for where, table in tables:
             group = table.index.map(groups.get)
             sides = table[group == first], table[group == second]
-            name = f"{first} − {second}{where}"
-            found[name] = Contrast(*sides, "between", conditions, (first, second))
+            names = prefix + first, prefix + second
+            found.append(Contrast(*sides, names, "group", "between", where))
     return found
+
+
+def _of_conditions(each: Mapping[str, pd.DataFrame], earlier: str, later: str) -> Contrast:
+    """Paired in the people who had both, unless on each side more people had only one."""
+    change = (each[later] - each[earlier]).dropna(how="all")
+    only = [each[name].drop(change.index) for name in (earlier, later)]
+    if min(map(len, only)) > len(change):
+        return Contrast(only[0], only[1], (earlier, later), "phase", "between")
+    # Adding no change leaves out whoever lacks either value.
+    sides = [each[name].loc[change.index] + 0 * change for name in (later, earlier)]
+    return Contrast(sides[0], sides[1], (later, earlier), "phase", "within")
 
 
 def _person_means(values: pd.DataFrame) -> pd.DataFrame:
@@ -85,11 +103,11 @@ def differences(
     Returns
     -------
     pandas.DataFrame
-        A row for each `measure` and `contrast`. Conditions are compared by paired t tests, and
-        groups by Welch's. `value` is the first side less the second, and `effect_size` Hedges' g.
+        A row for each `measure` and `contrast`, by a paired t test if the same people are on both
+        sides, and by Welch's if not. `value` is the first side less the second, and `effect_size`
+        is Hedges' g.
     """
-    each = contrasts(values, groups)
-    tests = [t_tests(each[name], bimodal).assign(contrast=name) for name in each]
+    tests = [t_tests(contrast, bimodal) for contrast in contrasts(values, groups)]
     tests = [table for table in tests if len(table)]
     return pd.concat(tests, ignore_index=True)[COLUMNS] if tests else pd.DataFrame(columns=COLUMNS)
 
@@ -118,11 +136,16 @@ def t_tests(contrast: Contrast, bimodal: Collection[str] = ()) -> pd.DataFrame:
     value = first.mean() - second.mean()
     varies = spread > 1e-9
     p = pd.Series(result.pvalue, first.columns)
+    # With no variance there is no t, and p is that of an exact permutation test or sign test.
     if contrast.design == "between":
         perfect_match = 2 / special.comb(people, first.count())
         p = p.mask(p.index.isin(bimodal) | ~varies, np.maximum(p, perfect_match))
+    else:
+        p = p.where(varies, 2 * 0.5**people)
     columns = {
         "measure": first.columns,
+        "contrast": contrast.name,
+        "factor": contrast.factor,
         "value": value,
         "low": value.mask(varies, low),
         "high": value.mask(varies, high),
@@ -136,11 +159,10 @@ def t_tests(contrast: Contrast, bimodal: Collection[str] = ()) -> pd.DataFrame:
         "sd_first": first.std(),
         "mean_second": second.mean(),
         "sd_second": second.std(),
-        "t": result.statistic,
+        "t": np.where(varies, result.statistic, np.nan),
         "df": result.df,
     }
-    unanimous = (value.abs() > 1e-9) & (people >= FEWEST_UNANIMOUS)
-    return pd.DataFrame(columns)[varies | unanimous]
+    return pd.DataFrame(columns)[varies | (value.abs() > 1e-9)]
 
 
 def adjusted(tests: pd.DataFrame) -> pd.DataFrame:

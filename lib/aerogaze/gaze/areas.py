@@ -12,8 +12,7 @@ from matplotlib.path import Path as Outline
 from numpy.typing import ArrayLike
 
 from aerogaze.recordings import Screen
-
-OUTSIDE = "outside"
+from aerogaze.recordings.names import OUTSIDE
 
 
 @dataclass(frozen=True)

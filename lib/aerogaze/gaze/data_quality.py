@@ -60,8 +60,10 @@ def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) ->
     ----------
     recording
         As it was read.
-    samples, events
-        From `clean` and `detect_events`.
+    samples
+        From `clean`.
+    events
+        From `detect_events`.
 
     Returns
     -------
@@ -74,7 +76,7 @@ def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) ->
 def assess(
     recording: Recording, samples: pd.DataFrame, events: pd.DataFrame
 ) -> tuple[dict[str, float], list[str]]:
-    """`quality` with the numbers of `fixations`, `saccades` and `blinks`, and `doubts`."""
+    """`quality` with the numbers of `fixations`, `saccades` and `blinks`, and its warnings."""
     kinds = events["kind"].tolist()
     as_read = _positions(recording.samples)
     said = []

@@ -152,45 +152,6 @@ def features_at(
     return windows
 
 
-def events_within(events: pd.DataFrame, windows: pd.DataFrame) -> pd.DataFrame:
-    """Each of the sorted events, once for each `window` (a row number) that holds all of it."""
-    found = _by_window(events, windows)
-    return found[found["offset"] <= windows["end"].to_numpy()[found["window"]] + 1e-7]
-
-
-def event_features(events: pd.DataFrame, windows: pd.DataFrame) -> pd.DataFrame:
-    """Those of the 44 features that events give without samples or a screen.
-
-    Parameters
-    ----------
-    events
-        From `events_within`. Fixations alone will do, and their `x` and `y` may be NaN.
-    windows
-        With `start` and `end` in seconds, and numbered from 0.
-
-    Returns
-    -------
-    pandas.DataFrame
-        A row for each window that holds a fixation.
-    """
-    lengths = windows["end"] - windows["start"]
-    fixations, saccades, blinks = (
-        events[events["kind"] == kind] for kind in ("fixation", "saccade", "blink")
-    )
-    columns = _fixation_durations(fixations)
-    columns["fixation_total"] = fixations.groupby("window")["duration"].sum()
-    columns["fixation_rate"] = columns["fixation_count"] / lengths
-    columns["fixation_ratio"] = columns["fixation_total"] / lengths
-    if len(placed := fixations.dropna(subset=["x", "y"])):
-        columns |= _fixation_places(placed)
-    if "area" in fixations:
-        columns |= _area_counts(fixations["area"], fixations["window"])
-    if len(saccades):
-        columns |= _saccades(saccades) | _blinks(blinks, windows, lengths.max())
-    table = pd.DataFrame(columns, columns["fixation_count"].index, dtype=float)
-    return table.fillna(dict.fromkeys(ZERO_IF_NONE, 0))
-
-
 def _rows_in(times: np.ndarray, windows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The range of the sorted times in each window. Rounding cannot move one over an edge."""
     first, stop = np.searchsorted(times, windows[["start", "end"]].to_numpy().T - 1e-7)

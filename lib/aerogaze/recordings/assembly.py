@@ -9,7 +9,7 @@ import pandas as pd
 from aerogaze.recordings.labels import Marks, labels_of, messages_of, split_recordings
 from aerogaze.recordings.log import EXCLUDED, ReadLog
 from aerogaze.recordings.names import PER_SECOND
-from aerogaze.recordings.recording import InputError, Recording
+from aerogaze.recordings.recording import CENTRED, ORIGINS, InputError, Recording
 from aerogaze.recordings.tables import is_excluded
 
 SIDES = ("left", "right")
@@ -89,12 +89,24 @@ def judge_time_unit(time: pd.Series, notes: list[str]) -> str:
     )
 
 
+def usual_origin(positions: pd.DataFrame, unit: str) -> str:
+    """For an `x` and a `y` whose origin nobody has stated, unless they cannot be from there."""
+    origin = ORIGINS[unit][0]
+    if origin not in CENTRED and (positions[["x", "y"]].dropna() < 0).mean().max() > 0.25:
+        raise InputError(
+            "Much of the gaze is negative, so it may not be measured from the top left. "
+            f"Give origin ({', '.join(ORIGINS[unit])}) in `columns`."
+        )
+    return origin
+
+
 def assemble(
     rows: pd.DataFrame,
     eyes: Mapping[str, pd.DataFrame],
     time_unit: str,
     log: ReadLog,
     /,
+    *,
     combined: pd.DataFrame | None = None,
     marks: pd.DataFrame | None = None,
     **facts: Any,
@@ -117,7 +129,7 @@ def assemble(
     recordings = []
     marked = Marks(marks)
     columns = {name: samples[name].to_numpy(copy=True) for name in samples}
-    for label, own in split_recordings(rows, np.flatnonzero(timed)):
+    for label, own in split_recordings(rows, np.flatnonzero(timed), clock, clock):
         parts, strays, tangled = _on_one_clock(clock[own] / per_second)
         log.count(rows.index[own[strays]], "on another clock than its neighbours")
         for number, part in enumerate(parts, start=1):

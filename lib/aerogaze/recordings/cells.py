@@ -84,3 +84,12 @@ def says(answer: bool, cells: pd.Series, highest_yes: float = 1) -> pd.Series:
 def how_to_ignore(role: str) -> str:
     """Advice for a column that does not mean what its name suggests."""
     return f'To ignore the column, rename it note, or for gaze put {role} = "" in `columns`.'
+
+
+def ask_about_quality(role: str, name: str) -> InputError:
+    """The question for a column that may describe either the tracking or the experiment."""
+    return InputError(
+        f"Its column {name!r} may be about the tracking, or about the experiment, as a cue's "
+        f'validity is. To keep every row, put {role} = "" in `columns`. To drop the rows that it '
+        f'marks as bad, put {role} = "{name}".'
+    )

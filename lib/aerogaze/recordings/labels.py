@@ -20,14 +20,52 @@ def by_recording(rows: pd.DataFrame) -> Any:
 
 
 def split_recordings(
-    rows: pd.DataFrame, at: np.ndarray
+    rows: pd.DataFrame, at: np.ndarray, onset: np.ndarray, middle: np.ndarray
 ) -> Iterator[tuple[dict[str, str], np.ndarray]]:
-    """The labels that set each recording among these rows apart, and its row numbers."""
-    whose = rows.filter(WHOSE).take(at)
-    varying = [role for role in WHOSE if role in whose and whose[role].nunique() > 1]
-    groups: Any = whose.groupby(varying).indices.values() if varying else [slice(None)]
+    """The labels that set each recording among the rows `at` apart, and its row numbers.
+
+    Each row begins at its `onset`, and is half over at its `middle`.
+    """
+    labels = rows.filter(["person", "recording", "phase", "trial"]).take(at)
+    labels = _telling_apart(labels, onset[at], middle[at])
+    varying = [role for role in labels.columns if labels[role].nunique() > 1]
+    groups: Any = labels.groupby(varying).indices.values() if varying else [slice(None)]
+    cells = {role: labels[role].array for role in varying}
     for group in sorted(groups, key=lambda group: at[group][0]):
-        yield {role: rows[role].iat[at[group][0]] for role in varying}, at[group]
+        yield {role: str(cells[role][group[0]]) for role in varying}, at[group]
+
+
+def _telling_apart(labels: pd.DataFrame, onset: np.ndarray, middle: np.ndarray) -> pd.DataFrame:
+    """The labels that name a recording. The phase and a `round` do only if trial numbers recur."""
+    plain = labels.filter(WHOSE)
+    if "trial" not in labels:
+        return plain
+    trial = part = by_recording(labels).ngroup().to_numpy()
+    if "phase" in labels:
+        phase = labels["phase"]  # which merged cells leave blank
+        labels = labels.assign(phase=phase.mask(phase == "").ffill().fillna(phase))
+        part = labels.groupby([trial, "phase"]).ngroup().to_numpy()
+
+    def overlaps(order: np.ndarray) -> np.ndarray:
+        return onset[order][1:] <= middle[order][:-1]
+
+    # Where time starts again in each trial, two phases of one number take up the same time.
+    if part.max() > trial.max():
+        order = np.lexsort([onset, trial])
+        is_next_phase = (np.diff(trial[order]) == 0) & (np.diff(part[order]) != 0)
+        if (is_next_phase & overlaps(order)).sum() > trial.max() / 2:
+            return labels
+    # Where it runs on, a number comes back after whole other trials.
+    session = by_recording(plain.drop(columns="trial")).ngroup().to_numpy()
+    order = np.lexsort([onset, session])
+    is_next_trial = np.diff(trial[order]) != 0
+    if is_next_trial.sum() == trial.max():
+        return plain
+    runs = pd.Series(np.append(0, is_next_trial.cumsum()), order)
+    is_interleaved = (is_next_trial & overlaps(order) & (np.diff(session[order]) == 0)).any()
+    if is_interleaved or runs.value_counts().median() < 2:
+        return plain
+    return labels.assign(round=runs.sort_index().groupby(part).rank("dense").to_numpy(int))
 
 
 @dataclass

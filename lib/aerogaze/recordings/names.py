@@ -1,4 +1,4 @@
-"""What columns are called, and when two typed names are the same, in every kind of table."""
+"""What columns are called, and when two names are the same, in every kind of table."""
 
 import re
 import unicodedata
@@ -74,6 +74,7 @@ for _side in ("left", "right"):
     COLUMNS[f"valid_{_side}"] = (f"{_eye}{_VALID}|{_VALID}{_eye}",)
 SYNC = _SPAN.format("sync")
 
+OUTSIDE = "outside"  # the area of gaze that is in none
 WHOSE = ("person", "recording", "trial")  # together they tell recordings apart
 BLANKS = ["", "-", ".", "n/a", "N/A", "#N/A", "NA", "NaN", "nan"]
 _TYPESET = str.maketrans("‐‑‒–—−‘’‚ʼ´“”„", "------'''''\"\"\"")
@@ -130,13 +131,15 @@ def normalise(name: str, role: str = "person") -> str:
     >>> [normalise(name, "group") for name in ("1.0", "T-1", "n/a")]
     ['1', 't-1', '']
     >>> normalise("CS\u2013", "area")
-    'CS-'
+    'cs-'
     """
+    if (name, role) == (OUTSIDE, "area"):  # ours, and apart from somebody's "Outside"
+        return name.upper()
     name = " ".join(name.translate(_TYPESET).split())
     if name in BLANKS and role not in WHOSE:  # somebody's initials may be NA
         return ""
     if role == "area":
-        return "" if name == "None" else name
+        return "" if name == "None" else name.casefold()
     name = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
     name = re.sub(r"^(\d+)[.,]0+$", r"\1", name)
     if role != "person":

@@ -3,13 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from aerogaze.recordings.assembly import assemble, eye, is_loss_code, mean_of, subsample
-from aerogaze.recordings.cells import how_to_ignore, refuse, says
+from aerogaze.recordings.assembly import (
+    assemble,
+    eye,
+    is_loss_code,
+    mean_of,
+    subsample,
+    usual_origin,
+)
+from aerogaze.recordings.cells import ask_about_quality, how_to_ignore, refuse, says
+from aerogaze.recordings.labels import by_recording
 from aerogaze.recordings.log import NOT_A_SAMPLE
 from aerogaze.recordings.names import COLUMNS, GAZE_UNITS, key, unit_named, usual
-from aerogaze.recordings.pupil_labs import MIN_CONFIDENCE
 from aerogaze.recordings.recording import ORIGINS, InputError, Recording
 from aerogaze.recordings.tables import Table
+from aerogaze.recordings.vendors.pupil_labs import MIN_CONFIDENCE
 
 EVERY = ("", "_left", "_right")  # the endings of a role: for both eyes, and for each
 NUMBERS = usual("time", "confidence", *(r + side for r in ("x", "y", "pupil") for side in EVERY))
@@ -44,9 +52,11 @@ def read_plain(table: Table) -> list[Recording]:
             raise InputError(f"No row says Eye Tracker under sensor. {how_to_ignore('sensor')}")
         rows = table.log.leave_out(rows, ~is_sample, NOT_A_SAMPLE)
     invalid = {side: _invalid(rows, f"valid{side}", table) for side in EVERY}
-    lost = (
-        invalid[""] | (invalid["_left"] & invalid["_right"]) | _low_confidence(rows["confidence"])
-    )
+    unsure = _low_confidence(rows["confidence"])
+    for role, flags in {"valid": invalid[""], "confidence": unsure}.items():
+        if role not in columns and _marks_whole_trials(flags, rows):
+            raise ask_about_quality(role, table.chosen[role])
+    lost = invalid[""] | (invalid["_left"] & invalid["_right"]) | unsure
     present = [side for side in EVERY if {f"x{side}", f"pupil{side}"} & table.chosen.keys()]
 
     def read_eyes(centred: bool) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
@@ -64,7 +74,9 @@ def read_plain(table: Table) -> list[Recording]:
         or unit_named(table.chosen[f"x{sides[0]}"], GAZE_UNITS)
         or _judge_gaze_unit(seen, notes)
     )
-    origin = columns.get("origin") or _judge_origin(seen, gaze_unit, notes)
+    origin = columns.get("origin") or usual_origin(seen, gaze_unit)
+    if "origin" not in columns:
+        notes.append(f"Gaze is taken as from {origin}; if not, give origin in `columns`.")
     if origin.startswith("centre"):
         eyes, gaze = read_eyes(centred=True)
     if {"blink_left", "blink_right"} & table.chosen.keys():
@@ -85,7 +97,7 @@ def read_plain(table: Table) -> list[Recording]:
         apart or {"": gaze},
         table.units["time"],
         table.log,
-        gaze if apart else None,
+        combined=gaze if apart else None,
         gaze_unit=gaze_unit,
         origin=origin,
         pupil_unit=columns.get("pupil_unit") or judged_pupil_unit,
@@ -119,6 +131,13 @@ def _invalid(rows: pd.DataFrame, role: str, table: Table) -> np.ndarray:
     return invalid.reindex(rows.index, fill_value=False).to_numpy()
 
 
+def _marks_whole_trials(flags: np.ndarray, rows: pd.DataFrame) -> bool:
+    """Whether the flags never change within a trial, as a tracker's would."""
+    if not flags.any() or flags.all():
+        return False
+    return by_recording(rows.assign(flag=flags))["flag"].nunique().max() == 1
+
+
 def _low_confidence(confidence: pd.Series) -> np.ndarray:
     highest = subsample(confidence).quantile(0.99)
     if 1.5 < highest <= 10 or highest > 150:
@@ -142,13 +161,3 @@ def _judge_gaze_unit(gaze: pd.DataFrame, notes: list[str]) -> str:
         )
     notes.append(f"Gaze has no stated unit; from its range it is in {unit}.")
     return unit
-
-
-def _judge_origin(gaze: pd.DataFrame, unit: str, notes: list[str]) -> str:
-    if unit != "deg" and (gaze < 0).mean().max() > 0.25:
-        raise InputError(
-            "Much of the gaze is negative, so it may not be measured from the top left. "
-            f"Give origin ({', '.join(ORIGINS[unit])}) in `columns`."
-        )
-    notes.append(f"Gaze is taken as from {ORIGINS[unit][0]}; if not, give origin in `columns`.")
-    return ORIGINS[unit][0]

@@ -5,12 +5,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from aerogaze.recordings import bids, eyelink, fixations, gazepoint, plain, pupil_labs, smi, tobii
+import pandas as pd
+
+from aerogaze.recordings import fixations, plain
+from aerogaze.recordings.assembly import subsample, usual_origin
 from aerogaze.recordings.files import as_path, naming, texts_in
 from aerogaze.recordings.labels import named_after
 from aerogaze.recordings.names import UNITS, check_columns
 from aerogaze.recordings.recording import InputError, NoTable, NotSamples, Recording, Screen
 from aerogaze.recordings.tables import Table, find_table, possible_tables
+from aerogaze.recordings.vendors import bids, eyelink, gazepoint, pupil_labs, smi, tobii
 
 # Each export is known by the columns that its header must have.
 VENDORS = [
@@ -69,7 +73,19 @@ def read(
         file = bids.EYE_LABEL.sub("", path.name) if format_name == "bids" else path.name
         stated: dict[str, Any] = {"screen": screen} if screen else {}
         stated |= {k: v for k, v in columns.items() if k in ("gaze_unit", "origin", "pupil_unit")}
+        if recordings and "origin" not in columns and format_name != "plain":
+            stated["origin"] = _origin(recordings, format_name, columns.get("gaze_unit"))
         return named_after(file, recordings, format=format_name, **stated)
+
+
+def _origin(recordings: list[Recording], format_name: str, stated_unit: str | None) -> str:
+    """A vendor's own origin. Other programs borrow its columns, so the usual one is checked."""
+    first = recordings[0]
+    is_stated = first.origin != "top-left" or (format_name == "eyelink" and first.resolution)
+    if is_stated or first.gaze_unit == "norm":  # gaze may be far off a surface
+        return first.origin
+    positions = pd.concat(subsample(one.samples) for one in recordings)
+    return usual_origin(positions, stated_unit or first.gaze_unit)
 
 
 def files_behind(path: Path) -> list[Path]:

@@ -1,8 +1,8 @@
 """What every reader and simulator returns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 from aerogaze.recordings.log import ReadLog
 
 # The first origin of each unit is its usual one. "centre-up" has y growing upwards.
+CENTRED = ("centre-up", "centre-down")
 ORIGINS = {
-    "px": ("top-left", "bottom-left", "centre-up", "centre-down"),
-    "norm": ("top-left", "bottom-left"),
-    "deg": ("centre-up", "centre-down"),
+    "px": ("top-left", "bottom-left", *CENTRED),
+    "norm": ("top-left", "bottom-left", *CENTRED),
+    "height": CENTRED,
+    "deg": CENTRED,
 }
 
 
@@ -43,10 +45,14 @@ class Screen:
 
     Parameters
     ----------
-    width_px, height_px
-        The resolution.
-    width_mm, height_mm
-        The size of the picture.
+    width_px
+        The horizontal resolution.
+    height_px
+        The vertical resolution.
+    width_mm
+        The width of the picture.
+    height_mm
+        The height of the picture.
     distance_mm
         From the eye to the screen.
 
@@ -73,13 +79,17 @@ class Screen:
 
         Parameters
         ----------
-        x, y
-            Pixels from the top left.
+        x
+            Pixels from the left edge.
+        y
+            Pixels from the top edge.
 
         Returns
         -------
-        x, y : numpy.ndarray
-            Degrees right of and below the centre.
+        x : numpy.ndarray
+            Degrees right of the centre.
+        y : numpy.ndarray
+            Degrees below the centre.
         """
         across = (np.asarray(x) / self.width_px - 0.5) * (self.width_mm / self.distance_mm)
         down = (np.asarray(y) / self.height_px - 0.5) * (self.height_mm / self.distance_mm)
@@ -91,13 +101,17 @@ class Screen:
 
         Parameters
         ----------
-        x, y
-            Degrees right of and below the centre.
+        x
+            Degrees right of the centre.
+        y
+            Degrees below the centre.
 
         Returns
         -------
-        x, y : numpy.ndarray
-            Pixels from the top left.
+        x : numpy.ndarray
+            Pixels from the left edge.
+        y : numpy.ndarray
+            Pixels from the top edge.
         """
         across = np.tan(np.radians(x)) * (self.distance_mm / self.width_mm)
         down = np.tan(np.radians(y)) * (self.distance_mm / self.height_mm)
@@ -122,10 +136,14 @@ class SceneCamera(Screen):
 
         Parameters
         ----------
-        width_px, height_px
-            The resolution of the scene video.
-        width_deg, height_deg
-            The field of view.
+        width_px
+            The horizontal resolution of the scene video.
+        height_px
+            Its vertical resolution.
+        width_deg
+            The horizontal field of view.
+        height_deg
+            The vertical field of view.
 
         Returns
         -------
@@ -152,7 +170,7 @@ class Labelled:
     """What a file says about one of its recordings, whether of samples or of fixations."""
 
     format: str = ""
-    gaze_unit: str = "px"  # or "norm", a fraction of the screen, or "deg"
+    gaze_unit: str = "px"  # one of the ORIGINS' units
     messages: tuple[tuple[float, str], ...] = ()
     notes: tuple[str, ...] = ()
     clock_start: float = 0.0  # the time of its zero on the file's own clock, in seconds
@@ -164,12 +182,57 @@ class Labelled:
     log: ReadLog = field(default_factory=ReadLog, repr=False, compare=False)  # of the whole file
 
 
-class _Snapshot(NamedTuple):
-    """A recording's eyes and blinks, with the samples that they were last known to describe."""
+class _Eyes(dict):
+    """Each eye's rows. Read from a recording, it also has the `samples` that it describes."""
 
-    samples: pd.DataFrame
-    each_eye: Mapping[str, pd.DataFrame]
-    blinks: tuple | None
+
+class _Blinks(tuple):
+    """Marked blinks. Read from a recording, it also has the `samples` that it describes."""
+
+
+class _OfSamples:
+    """A property that describes the samples as they were given, and gives what still holds.
+
+    Users edit `samples` in place, or pass new ones to `dataclasses.replace`, which hands this
+    property's value on to the new recording.
+    """
+
+    def __init__(self, still_valid: Callable) -> None:
+        self.still_valid = still_valid
+
+    def __set__(self, recording: "Recording", value: Any) -> None:
+        described = getattr(value, "samples", recording.samples)
+        # pandas copies on write, so a shallow copy keeps the values as they are now.
+        before = described.copy(deep=False) if value else None
+        vars(recording)[self.still_valid.__name__] = value, before
+
+    def __get__(self, recording: "Recording | None", owner: type) -> Any:
+        if recording is None:
+            return None  # the field's default
+        value = self.still_valid(*vars(recording)[self.still_valid.__name__], recording.samples)
+        if value is not None:
+            value.samples = recording.samples
+        return value
+
+
+def _valid_eyes(eyes: Mapping | None, before: pd.DataFrame, samples: pd.DataFrame) -> _Eyes:
+    if not eyes or before.equals(samples):
+        return _Eyes(eyes or {})
+    if not _only_lacks_rows(samples, before):
+        return _Eyes()
+    return _Eyes({name: eye[eye["time"].isin(samples["time"])] for name, eye in eyes.items()})
+
+
+def _valid_blinks(blinks: tuple | None, before: pd.DataFrame, samples: pd.DataFrame) -> Any:
+    if not blinks:
+        return None if blinks is None else _Blinks()
+    has_same_times = before["time"].reindex(samples.index).equals(samples["time"])
+    return _Blinks(blinks) if has_same_times or _only_lacks_rows(samples, before) else None
+
+
+def _only_lacks_rows(samples: pd.DataFrame, before: pd.DataFrame) -> bool:
+    kept = before[before["time"].isin(samples["time"])].reset_index(drop=True)
+    return kept.equals(samples.reindex(columns=before.columns).reset_index(drop=True))
 
 
 @dataclass(frozen=True, repr=False)
@@ -183,11 +246,15 @@ class Recording(Labelled):
         the tracker's own units. A lost sample is NaN.
     screen
         The geometry, which degrees need.
-    name, person
+    name
+        What the report calls it.
+    person
         Whose it is.
-    gaze_unit, origin
-        "px", "norm" (a fraction of the screen) or "deg"; and "top-left", "bottom-left", "centre-up"
-        or "centre-down".
+    gaze_unit
+        "px"; "deg"; "norm", which spans the screen from 0 to 1, or from -1 to 1 if centred; or
+        "height", a fraction of the screen's height.
+    origin
+        "top-left", "bottom-left", or with y growing up or down, "centre-up" or "centre-down".
     pupil_unit
         "mm" or "arbitrary".
     each_eye
@@ -217,41 +284,15 @@ class Recording(Labelled):
     resolution: tuple[int, int] | None = None  # in pixels, where the file states it
     eyes: str = ""
     time_restarts: bool = False  # the rows are several recordings that the file does not mark
-    each_eye: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    blinks: tuple[tuple[float, float], ...] | None = None
-    _snapshot: _Snapshot | None = field(default=None, compare=False)  # `replace` copies this too
+    each_eye: Any = _OfSamples(_valid_eyes)
+    blinks: Any = _OfSamples(_valid_blinks)
 
     def __post_init__(self) -> None:
         require_columns(self.samples, ["time", "x", "y"], "The samples need a time, an x and a y.")
-        if self.origin not in ORIGINS.get(self.gaze_unit, ()):
-            choices = "; ".join(f"{unit} from {' or '.join(at)}" for unit, at in ORIGINS.items())
-            raise InputError(
-                f"Gaze cannot be in {self.gaze_unit!r} from {self.origin!r}. "
-                f"The choices of gaze_unit and origin are: {choices}."
-            )
-        self._follow_samples()
+        check_origin(self.gaze_unit, self.origin)
 
     def __repr__(self) -> str:
         return f"<Recording {self.name!r}: {len(self.samples):,} samples in {self.gaze_unit}>"
-
-    def __getattribute__(self, name: str) -> Any:
-        # Users edit `samples` in place, and nothing tells us so. These two are checked when read.
-        if name in ("each_eye", "blinks"):
-            self._follow_samples()
-        return super().__getattribute__(name)
-
-    def _follow_samples(self) -> None:
-        """Bring `each_eye` and `blinks` up to date with `samples`, unless they are new too."""
-        fields = vars(self)  # which neither `frozen` nor `__getattribute__` guards
-        before = self._snapshot
-        if before and not before.samples.equals(self.samples):
-            each_eye, blinks = _still_valid(before, self.samples)
-            if fields["each_eye"] is before.each_eye:
-                fields["each_eye"] = each_eye
-            if fields["blinks"] is before.blinks:
-                fields["blinks"] = blinks
-        now = _Snapshot(self.samples.copy(deep=False), fields["each_eye"], fields["blinks"])
-        fields["_snapshot"] = now if now.each_eye or now.blinks is not None else None
 
     def degrees(self, samples: pd.DataFrame | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Convert gaze to visual angles, whatever its unit and origin.
@@ -263,41 +304,51 @@ class Recording(Labelled):
 
         Returns
         -------
-        x, y : numpy.ndarray
-            Degrees right of and below the centre of the screen.
+        x : numpy.ndarray
+            Degrees right of the centre.
+        y : numpy.ndarray
+            Degrees below the centre.
         """
         samples = self.samples if samples is None else samples
-        x = samples["x"].to_numpy(float)
-        y = samples["y"].to_numpy(float)
-        if self.origin in ("bottom-left", "centre-up"):
-            y = -y
-        if self.gaze_unit == "deg":
-            return x, y
-        if self.screen is None:
-            raise InputError(
-                "Degrees need the screen's size and distance, which this recording lacks: "
-                "pass a Screen, or for glasses SceneCamera.from_field_of_view(...)."
-            )
-        width, height = self.screen.width_px, self.screen.height_px
-        if self.gaze_unit == "norm":
-            x, y = x * width, y * height
-        if self.origin == "bottom-left":
-            y = y + height
-        elif self.origin != "top-left":
-            x, y = x + width / 2, y + height / 2
-        return self.screen.to_degrees(x, y)
+        return in_degrees(samples, self.gaze_unit, self.origin, self.screen)
 
 
-def _still_valid(before: _Snapshot, samples: pd.DataFrame) -> tuple[dict, tuple | None]:
-    """What is left of the eyes and the blinks, now that the samples have changed."""
-    old, time = before.samples, samples["time"]
-    kept = old[old["time"].isin(time)].reset_index(drop=True)
-    only_dropped_rows = kept.equals(samples.reindex(columns=old.columns).reset_index(drop=True))
-    if only_dropped_rows:
-        each_eye = {name: eye[eye["time"].isin(time)] for name, eye in before.each_eye.items()}
-        return each_eye, before.blinks
-    has_same_times = old["time"].reindex(samples.index).equals(time)
-    return {}, before.blinks if has_same_times else None
+def check_origin(unit: str, origin: str) -> None:
+    """Refuse a unit of gaze that cannot be measured from this origin."""
+    if origin not in ORIGINS.get(unit, ()):
+        choices = "; ".join(f"{name} from {' or '.join(at)}" for name, at in ORIGINS.items())
+        raise InputError(
+            f"Gaze cannot be in {unit!r} from {origin!r}. "
+            f"The choices of gaze_unit and origin are: {choices}."
+        )
+
+
+def in_degrees(
+    positions: pd.DataFrame, unit: str, origin: str, screen: Screen | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """A table's `x` and `y` as degrees right of and below the centre."""
+    x = positions["x"].to_numpy(float)
+    y = positions["y"].to_numpy(float)
+    if origin in ("bottom-left", "centre-up"):
+        y = -y
+    if unit == "deg":
+        return x, y
+    if screen is None:
+        raise InputError(
+            "Degrees need the screen's size and distance, which this recording lacks: "
+            "pass a Screen, or for glasses SceneCamera.from_field_of_view(...)."
+        )
+    width, height = screen.width_px, screen.height_px
+    if unit == "norm":
+        extent = 2 if origin in CENTRED else 1
+        x, y = x * width / extent, y * height / extent
+    elif unit == "height":
+        x, y = x * height, y * height
+    if origin == "bottom-left":
+        y = y + height
+    elif origin in CENTRED:
+        x, y = x + width / 2, y + height / 2
+    return screen.to_degrees(x, y)
 
 
 def require_columns(table: Any, names: Iterable[str], advice: str) -> None:

@@ -92,13 +92,14 @@ class Table:
         numbers: Mapping[str, Patterns],
         text: Mapping[str, Patterns] = {},
         units: Mapping[str, str] = {},
-        typed: bool = False,
+        *,
+        by_hand: bool = False,
     ) -> pd.DataFrame:
         """These columns, and any of the LABELS, under their roles and indexed by line number.
 
         An absent column is NaN or "", but an absent label is not there. A cell without a digit is
         a missing number. SPANS become seconds, and `time` keeps its unit. `units` are those of
-        times that state none. A `typed` table has no dates, and is never taken as cut off.
+        times that state none. A table made `by_hand` has no dates, and is never cut off.
         """
         text = dict(text)
         for role, usual in LABELS.items():
@@ -110,7 +111,7 @@ class Table:
         for role in numbers.keys() & {"time", *SPANS}:
             named = unit_named(self.chosen.get(role, ""), TIME_UNITS)
             self.units[role] = self.given.get("time_unit") or named or units.get(role, "")
-        body = _Body(self, [role for role in numbers if role in self.chosen], typed)
+        body = _Body(self, [role for role in numbers if role in self.chosen], by_hand)
         chunks = list(filter(len, body.chunks()))
         if not chunks:
             raise NoTable("It has a header but no rows of data.")
@@ -164,10 +165,10 @@ def _as_text(rows: pd.DataFrame, role: str) -> pd.Series:
     return column
 
 
-def is_excluded(rows: pd.DataFrame, *keeping: str) -> np.ndarray:
-    """Which rows say yes under `exclude`, or no under `include` or the other roles named."""
+def is_excluded(rows: pd.DataFrame) -> np.ndarray:
+    """Which rows say yes under `exclude`, or no under `include`."""
     excluded = np.zeros(len(rows), bool)
-    for role in rows.columns.intersection(["exclude", "include", *keeping]):
+    for role in rows.columns.intersection(["exclude", "include"]):
         answers = rows[role]
         if not any(answers.cat.categories):
             continue
@@ -186,7 +187,7 @@ class _Body:
 
     table: Table
     numbers: list[str]
-    typed: bool
+    by_hand: bool
     has_clock: bool = False
     first_date: pd.Timestamp | None = None
 
@@ -197,7 +198,7 @@ class _Body:
     def chunks(self) -> Iterator[pd.DataFrame]:
         line = len(self.table.above) + 1
         before = ""
-        errors = "strict" if self.typed else "backslashreplace"
+        errors = "strict" if self.by_hand else "backslashreplace"
         for block in self.table.text.blocks(line - 1, errors):
             block = block.replace("\0", "") if "\0" in block else block
             if not block.endswith("\n"):
@@ -218,12 +219,12 @@ class _Body:
     @property
     def _quoted(self) -> bool:
         # Trackers write a typed quotation mark between tabs as it is; it opens no quoted cell.
-        return self.typed or self.table.separator != "\t"
+        return self.by_hand or self.table.separator != "\t"
 
     def _with_last_line_end(self, block: str, before: str, line: int) -> str:
         """The file's last block, without its last line if that has fewer cells than the others."""
         whole, end, last = block.rpartition("\n")
-        if self.typed or not last.strip():
+        if self.by_hand or not last.strip():
             return block + "\n"
         line += block.count("\n")
         last_lines = (before + block).rsplit("\n", 50)[-50:]
@@ -247,7 +248,7 @@ class _Body:
         patterns = [total, comment]
         # Someone's initials may be MSG, so it marks no message in a column of names.
         name_columns = [self.places.get(role) for role in WHOSE]
-        if not self.typed and 0 not in name_columns:
+        if not self.by_hand and 0 not in name_columns:
             time_first = "" if 1 in name_columns else rf"(?:\d[^{cut}\n]*+{cut})?"
             patterns += [f"{time_first}MSG[ {cut}].*", "# .*"]
 
@@ -286,14 +287,14 @@ class _Body:
         blanks[str(len(self.table.names))] = [""]
         decimals = [",", "."] if separator != "," and b"," in data else ["."]
         has_odd_times = b"E+1" in data or ":" in "".join(self.table.chosen.values())
-        if self.typed and (has_odd_times or not self.numbers):
+        if self.by_hand and (has_odd_times or not self.numbers):
             decimals = []
         for decimal in decimals:
             rows = self._read_csv(data, lines, dtype=texts, na_values=blanks, decimal=decimal)
             values = [rows[role].to_numpy() for role in self.numbers]
             if not all(_is_certain(column, separator + decimal) for column in values):
                 continue
-            if self.typed and not _shows_decimal_mark(values):  # a typed 1.300 may mean 1300
+            if self.by_hand and not _shows_decimal_mark(values):  # a typed 1.300 may mean 1300
                 continue
             if not values or not np.isnan(values[0]).any():
                 return rows
@@ -335,12 +336,12 @@ class _Body:
         return chosen.set_axis(list(self.places), axis=1)
 
     def _without_blanks(self, rows: pd.DataFrame, suspects: Any, data: bytes) -> pd.DataFrame:
-        typed = data.decode().split("\n")
+        written = data.decode().split("\n")
         padding = f' \t\xa0"{self.table.separator}'
-        first = rows.index[-1] - len(typed) + 2
+        first = rows.index[-1] - len(written) + 2
         lines = rows.index[suspects].tolist()
         # The last line of a quoted cell may look blank, but the line above it starts no row.
-        blank = [n for n in lines if not typed[n - first].strip(padding)]
+        blank = [n for n in lines if not written[n - first].strip(padding)]
         return rows.drop([n for n in blank if n == first or n - 1 in rows.index])
 
     def _from_text(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -351,7 +352,7 @@ class _Body:
             first = rows[role].head(100)
             if role not in table.units:
                 values[role] = cells.numbers(column)
-            elif not self.typed and first.str.contains(times.DATE).any():
+            elif not self.by_hand and first.str.contains(times.DATE).any():
                 moments = times.dates(column)
                 self.first_date = self.first_date or moments.min()
                 seconds = (moments - self.first_date).dt.total_seconds()
@@ -360,9 +361,11 @@ class _Body:
                 header = table.chosen[role]
                 per_second = table.per_second(role)
                 values[role] = times.times(column, header, per_second, table.log.notes)
-                self.has_clock |= ":" in "".join(first)
+                if ":" in "".join(first):
+                    self.has_clock = True
+                    table.units[role] = table.units[role] or "s"
         # Nobody types fractions of a millisecond.
-        whole = [role for role in table.units if self.typed and table.per_second(role) > 1]
+        whole = [role for role in table.units if self.by_hand and table.per_second(role) > 1]
         cells.refuse_thousands(rows[self.numbers], values, table.separator, whole)
         return values
 

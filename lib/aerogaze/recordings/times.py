@@ -14,6 +14,8 @@ CLOCK = (
 DATE = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*"
 MINUTES_FIRST = re.compile(r"(?<![:\w])(mm?|min):s", re.IGNORECASE)
 HOURS_FIRST = re.compile(r"h:mm?(?![:m])", re.IGNORECASE)
+# A duration may differ from the offset less the onset by a sample, and by rounding.
+SLACK_S, SLACK_SHARE = 0.05, 0.05
 
 
 def times(cells: pd.Series, header: str, per_second: float, notes: list[str]) -> pd.Series:
@@ -79,3 +81,15 @@ def check_spans(rows: pd.DataFrame) -> None:
     for _, seconds in rows.filter(["onset", "offset", "duration"]).items():
         refuse(seconds, (seconds < 0) | np.isinf(seconds), "A time is zero or more.")
     refuse(rows["offset"], rows["offset"] < rows["onset"], "It is before the onset.")
+
+
+def check_durations(rows: pd.DataFrame) -> None:
+    """Refuse a `duration` that is not the time from `onset` to `offset`."""
+    span = rows["offset"] - rows["onset"]
+    refuse(
+        rows["duration"],
+        (rows["duration"] - span).abs() > SLACK_S + SLACK_SHARE * span,
+        "In seconds, that is not its offset less its onset. End each name in its unit, such as "
+        "_ms; or name the right columns as onset, offset and duration in `columns`; or rename "
+        "the wrong one note.",
+    )

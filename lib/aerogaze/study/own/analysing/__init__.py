@@ -1,0 +1,1 @@
+"""Analyses of a measured study. Each raises `Skip` if the study cannot support it."""

@@ -1,0 +1,1 @@
+"""Saved models, applied to new recordings or to gaze as it arrives."""

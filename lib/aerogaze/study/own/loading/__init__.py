@@ -1,0 +1,1 @@
+"""From a study file to `Measured`. `measuring.measure` runs the steps in order."""
