@@ -7,16 +7,19 @@ import pandas as pd
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 from aerogaze.classifiers import (
+    Classifier,
     Network,
     build_network,
     load_classifier,
     make_classifier,
     save_classifier,
 )
+from aerogaze.classifiers.classifier import penalty
 from aerogaze.classifiers.networks import import_keras
 from aerogaze.evaluation import Fold, make_folds, scores
 from aerogaze.evaluation.folds import fit_fold, predict_fold
@@ -181,10 +184,59 @@ def test_a_network_trained_before_leaves_no_trace_on_the_next(rows):
     assert not np.array_equal(first, other)
 
 
+def with_dropout(steps, n_features):
+    keras = import_keras()
+    hidden = [keras.layers.Conv1D(3, 2), keras.layers.Dropout(0.5), keras.layers.Flatten()]
+    ends = keras.Input((steps, n_features)), keras.layers.Dense(2, "softmax")
+    return keras.Sequential([ends[0], *hidden, ends[1]])
+
+
+@pytest.mark.parametrize("architecture", ["cnn", with_dropout])
+def test_a_seeded_network_ignores_the_global_seed_and_settings_and_leaves_them(architecture):
+    x, y = toy_data()
+    keras = import_keras()
+
+    def probabilities():
+        vars(keras).pop("_aerogaze", None)
+        return Classifier(Network(architecture, 2, 1, 2)).fit(x, y).predict_proba(x)
+
+    before = probabilities()
+    keras.utils.set_random_seed(42)
+    keras.config.set_image_data_format("channels_first")
+    keras.config.set_floatx("float16")
+    keras.config.set_dtype_policy("float16")
+    try:
+        np.testing.assert_array_equal(probabilities(), before)
+        assert keras.config.image_data_format() == "channels_first"
+        assert keras.config.floatx() == keras.config.dtype_policy().name == "float16"
+    finally:
+        keras.config.set_image_data_format("channels_last")
+        keras.config.set_floatx("float32")
+        keras.config.set_dtype_policy("float32")
+
+
+def test_each_epoch_has_whole_batches_in_a_new_order():
+    rows = np.arange(150)
+    batches = Network(seed=1)._batches(rows, rows)
+    first, second = (np.array([x for x, _ in batches]) for _ in range(2))
+    assert first.shape == (len(batches), 64)
+    assert np.unique(first).size == 128
+    assert not np.array_equal(first, second)
+
+
 def test_validation_shrinks_a_model_only_if_that_helps_there():
     x, y = toy_data()
     helped, misled = (make_classifier("logistic").fit(x, y, (x, labels)) for labels in (y, ~y))
-    assert (helped.estimator_.C, misled.estimator_.C) == (1, 0.01)
+    assert penalty(1).items() <= helped.estimator_.get_params().items()
+    assert penalty(0.01).items() <= misled.estimator_.get_params().items()
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")
+def test_the_penalty_is_c_in_every_version_of_scikit_learn():
+    # With x = ±1, the slope w of least w²/2 + 2C log(1 + exp(-w)) has w = 2C / (1 + exp(w)).
+    fitted = LogisticRegression(**penalty(0.1), tol=1e-9).fit([[-1], [1]], [0, 1])
+    slope = fitted.coef_.item()
+    assert slope == pytest.approx(0.2 / (1 + np.exp(slope)), rel=1e-4)
 
 
 def test_a_network_still_stops_when_validation_lacks_a_class():
@@ -233,10 +285,9 @@ def test_a_clone_has_the_settings_and_nothing_learned():
 
 
 def test_a_grid_search_reaches_the_inner_model():
-    search = GridSearchCV(
-        make_classifier("logistic"), {"estimator__C": [1e-9, 1]}, scoring="neg_log_loss"
-    )
-    assert search.fit(*toy_data()).best_estimator_.estimator_.C == 1
+    grid = {"estimator__tol": [1e9, 1e-4]}  # the first stops before anything is learned
+    search = GridSearchCV(make_classifier("logistic"), grid, scoring="neg_log_loss")
+    assert search.fit(*toy_data()).best_estimator_.estimator_.tol == 1e-4
 
 
 def test_a_bare_network_predicts_the_labels_that_it_was_given():

@@ -10,7 +10,7 @@ import pytest
 from aerogaze.gaze import FEATURES
 
 ROOT = Path(__file__).resolve().parents[1]
-NUMBERED = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))
+NUMBERED = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9A]*.ipynb"))
 
 
 def library_imports():
@@ -69,8 +69,16 @@ def test_the_readmes_examples_give_what_can_be_worked_by_hand():
     assert np.exp(made["log_probability"]) == pytest.approx(0.9 * 0.9**2 * 0.5 * 0.8 * 0.9)
 
 
-def test_the_hsmm_examples_recover_what_they_plant():
+@pytest.mark.filterwarnings("error::aerogaze.markov.ConvergenceWarning")
+def test_the_hsmm_examples_recover_what_they_plant(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     made = examples_of("docs/hsmm.md")
+    variances = made["best"].emissions.covariances.ravel()
+    assert len(variances) == 2
+    assert variances.min() < variances.max() / 4
+    calm_years = made["years"][made["regimes"] == variances.argmin()].astype(int)
+    assert calm_years[0] == 1984
+    assert not np.isin([2008, 2009], calm_years).any()
     assert made["model"].durations.means == pytest.approx([3, 1.5], abs=0.1)
     assert sorted(made["counting"].emissions.rates) == pytest.approx([2, 6], abs=0.3)
     agreement = (made["smoothed"].argmax(axis=1) == made["hidden"]).mean()
@@ -83,8 +91,9 @@ def test_the_features_example_gives_every_feature():
 
 def test_the_example_of_what_gaze_adds_finds_the_planted_gain(tmp_path, monkeypatch):
     monkeypatch.setenv("AEROGAZE_CACHE", str(tmp_path))
-    added = examples_of("docs/evaluation.md")["added"]
-    assert added.low > 0
+    made = examples_of("docs/evaluation.md")
+    assert made["added"].low > 0
+    assert made["ratio"].low > 1
 
 
 def test_notebooks_are_committed_without_outputs():

@@ -45,21 +45,21 @@ Time|Type|Trial|L POR X [px]|L POR Y [px]|R POR X [px]|R POR Y [px]|L Mapped Dia
 7004000|SMP|1|0.00|0.00|1200.25|410.00|0.00|3.25
 7008000|SMP|1|0.00|0.00|0.00|0.00|0.00|3.10
 7012000|SMP|1|520.00|420.75|520.00|420.75|3.00|3.00
-""",
+""",  # noqa: E501
     "smi_begaze": """RecordingTime [ms]|Category Binocular|Point of Regard Binocular X [px]|Point of Regard Binocular Y [px]|Pupil Diameter Left [mm]
 0|User Event|-|-|-
 100|Visual Intake|500.5|400|3.5
 104|-|1200.25|410|3.25
 108|Blink|700|700|2
 112|Saccade|520|420.75|3
-""",
+""",  # noqa: E501
     "smi_begaze remote": """RecordingTime [ms]|Category Group|Category Right|Point of Regard Right X [px]|Point of Regard Right Y [px]|Pupil Diameter Right [mm]
 0|Information|Separator|-|-|-
 100|Eye|Fixation|500.5|400|3.5
 104|Eye|Fixation|1200.25|410|3.25
 108|Eye|-|0.0|0.0|0
 112|Eye|Saccade|520|420.75|3
-""",
+""",  # noqa: E501
     "tobii_studio": """Data properties:
 
 Recording date:|01.02.2011
@@ -77,7 +77,7 @@ P1|10||1|500.5|400|3.5|0|0
 P1|14||1|1200.25|410|3.25|0|4
 P1|18||||||4|4
 P1|22||1|520|420.75|3|0|0
-""",
+""",  # noqa: E501
     "tobii_pro_lab": """\ufeffRecording timestamp [μs]|Sensor|Gaze point X [MCS norm]|Gaze point X [DACS px]|Gaze point Y [DACS px]|Pupil diameter left [mm]
 0|||||
 1000|Eye Tracker|0,5|500,5|400|3,500
@@ -85,14 +85,14 @@ P1|22||1|520|420.75|3|0|0
 5000|Eye Tracker|0,5|1200,25|410|3,250
 9000|Eye Tracker||||
 13000|Eye Tracker|0,5|520|420,75|3,000
-""",
+""",  # noqa: E501
     "tobii_pro_lab unitless": """Recording timestamp|Event|Gaze point X|Gaze point Y|Pupil diameter right
 1000||500.5|400|3.5
 1001|Key|||
 5000||1200.25|410|3.25
 9000||||
 13000||520|420.75|3
-""",
+""",  # noqa: E501
     "pygaze_tobii": """display resolution: 1000x800
 TimeStamp|Event|ValidityLeft|ValidityRight|GazePointX|GazePointY|PupilSizeLeft|PupilValidityLeft
 10||1|1|500.5|400|3.5|1
@@ -107,7 +107,7 @@ TimeStamp|Event|ValidityLeft|ValidityRight|GazePointX|GazePointY|PupilSizeLeft|P
 4|Eye Tracker|1200.25|410|3.25
 8|Eye Tracker|||
 12|Eye Tracker|520|420.75|3
-""",
+""",  # noqa: E501
     "eyelink with -miss": """START|100 |LEFT|SAMPLES
 100|  500.5|  400.0|    3.5|...
 104| 1200.25|  410.0|    3.25|...
@@ -129,13 +129,13 @@ END|999 |SAMPLES
 104| 1200.25|  410.0|    3.25|... |   .|   .|   . M............
 108|   .|   .|    0.0|...
 112|  520.0|  420.75|    3.0|...
-""",
+""",  # noqa: E501
     "gazepoint": """MEDIA_ID,TIME(2025/01/06 10:00:00.000),TIMETICK(f=10000000),BPOGX,BPOGY,BPOGV,LPMM,LPMMV,RPMM,RPMMV,
 0,0.000,1,500.5,400,1,3,1,4,1,
 0,0.004,2,1200.25,410,1,3.25,1,9,0,
 0,0.008,3,1200.25,410,0,3.25,1,9,0,
 0,0.012,4,520,420.75,1,3,1,3,1,
-""",
+""",  # noqa: E501
     "plain": PLAIN,
     "plain, two eyes": """Timestamp (s);left_x;left_y;xR;yR;pupil_left;Pupil Right
 5,000;490,5;390;510,5;410;3;4

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from aerogaze.classifiers.networks import NETWORKS, Labelled, Network, SequenceClassifier
 
 MODELS = ("majority", "logistic", *NETWORKS)
+PENALTIES = (0.01, 0.03, 0.1, 0.3, 1)  # as scikit-learn's C
 
 
 @dataclass(eq=False, repr=False)
@@ -33,7 +34,7 @@ class Classifier(SequenceClassifier):
         A `Network`, or any scikit-learn classifier with ``predict_proba``, which sees each sequence
         flattened.
     seed
-        Of the undersampling.
+        Of the undersampling. In a comparison, the run's seed replaces it.
     grid
         Hyperparameters of a scikit-learn classifier to choose among.
     """
@@ -53,8 +54,10 @@ class Classifier(SequenceClassifier):
 
         Parameters
         ----------
-        x, y
-            Sequences [sequence, window, feature], and their labels of 0 and 1.
+        x
+            Sequences [sequence, window, feature].
+        y
+            Their labels, of 0 and 1.
         validation
             Another (x, y), whose loss stops a network early or chooses from `grid`.
         watch
@@ -80,7 +83,7 @@ class Classifier(SequenceClassifier):
         training = self._balanced(x, y)
         shown = validation or watch
         held = self._balanced(*shown) if shown and len(set(shown[1])) == 2 else None
-        if validation and not held and (self.grid or isinstance(self.estimator_, Network)):
+        if validation and not held:
             training, held = _last_fifth_apart(*training)
         if isinstance(self.estimator_, Network):
             self.estimator_.fit(*training, held, bool(validation and held))
@@ -216,6 +219,11 @@ def _last_fifth_apart(x: np.ndarray, y: np.ndarray) -> tuple[Labelled, Labelled 
     return (x[~last], y[~last]), (x[last], y[last]) if last.any() else None
 
 
+def penalty(c: Any) -> dict[str, Any]:
+    """The keyword that gives LogisticRegression this C: from scikit-learn 1.10, its inverse."""
+    return {"alpha": 1 / c} if hasattr(LogisticRegression(), "alpha") else {"C": c}
+
+
 def make_classifier(
     name: str, seed: int = 0, epochs: int = 40, n_independent: int = 21
 ) -> Classifier:
@@ -250,7 +258,7 @@ def make_classifier(
     trees = {"max_depth": 3, "max_features": 0.2, "max_bins": 63, "early_stopping": False}
     baselines = {
         "majority": (DummyClassifier(), None),
-        "logistic": (LogisticRegression(max_iter=2000), {"C": [0.01, 0.03, 0.1, 0.3, 1]}),
+        "logistic": (LogisticRegression(max_iter=2000), penalty(np.array(PENALTIES))),
         "boosting": (
             HistGradientBoostingClassifier(**trees, random_state=seed),
             {"learning_rate": [0.02, 0.06]},

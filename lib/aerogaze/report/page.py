@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 from aerogaze.report.theme import INK
 from aerogaze.report.words import Interval, number
 
-Origin = Literal["simulated", "real", "example", "both", "diagram", "own"]
+Origin = Literal["simulated", "real", "example", "both", "random_events", "diagram", "own"]
 ORIGINS = {
     "simulated": "Simulated data",
     "real": "Real data",
     "example": "Made-up example",
     "both": "Simulated and real data, as marked",
+    "random_events": "Real gaze, simulated events",
     "diagram": "Diagram",
     "own": "Your recordings",
 }
@@ -35,6 +36,10 @@ class Page:
     def say(self, markdown: str) -> None:
         """Show prose. Pass users' text through `escape` first."""
         display(Markdown(markdown))
+
+    def anchor(self, name: str) -> None:
+        """Let a link that ends in ``#name`` land on whatever is shown next."""
+        display(HTML(f'<span id="{name}"></span>'))
 
     def figure(self, figure: Figure, name: str, caption: str, *, alt: str, data: Origin) -> None:
         """Stamp a figure with the origin of its data, then save, show and close it."""

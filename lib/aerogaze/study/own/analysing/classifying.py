@@ -8,6 +8,7 @@ from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from aerogaze.classifiers.classifier import penalty
 from aerogaze.evaluation import Estimate
 from aerogaze.evaluation.groups import FEWEST_IN_A_GROUP
 from aerogaze.evaluation.intervals import SHARE, resampled_counts, standard_error, t_interval
@@ -73,7 +74,7 @@ def _model() -> Pipeline:
     return make_pipeline(
         SimpleImputer(keep_empty_features=True),
         StandardScaler(),
-        LogisticRegression(C=PENALTY, class_weight="balanced", max_iter=2000),
+        LogisticRegression(**penalty(PENALTY), class_weight="balanced", max_iter=2000),
     )
 
 
