@@ -101,7 +101,7 @@ def assemble_fixations(
     table.log.count(rows.index[excluded].repeat(counts[excluded]), EXCLUDED)
     table.log.count(rows.index[~excluded & ~timed], "no time")
     gaze_unit, origin = _coordinates(rows, table, gaze_unit)
-    has_areas = "area" in table.chosen or (fixations["area"] != "").any()
+    has_areas = "area" in table.chosen or any(fixations["area"])
     found = []
     marked, blinked = Marks(marks), Marks(blinks)
     for label, at in split_recordings(rows, np.flatnonzero(timed), onset, onset + duration / 2):

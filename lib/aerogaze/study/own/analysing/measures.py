@@ -142,7 +142,8 @@ def _dwell_measures(data: Measured, recogniser: Recogniser | None, keys: list[st
 def _over_equal_lengths(dwells: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
     """A short trial's end cuts its last dwell, so the last moments of every trial are left out."""
     ends = equal_ends(trials)
-    margin = ((ends - trials["onset"]) / 2).clip(upper=dwells["duration"].quantile(0.95))
+    long_dwell = float(dwells["duration"].quantile(0.95))
+    margin = ((ends - trials["onset"]) / 2).clip(upper=long_dwell)
     remaining = dwells["trial"].map(ends) - dwells["onset"]
     dwells = dwells.assign(whole=dwells["whole"].clip(upper=remaining))
     return dwells[remaining > dwells["trial"].map(margin)]

@@ -50,7 +50,7 @@ def event_measures(data: Measured, windows: pd.DataFrame) -> pd.DataFrame:
     each = {
         "fixation_interval": step["onset"].where(is_joined),
         "fixation_mean": fixations["duration"].where(step["onset"].notna()),
-        f"fixation_distance{unit}": np.hypot(step[x], step[y]).where(is_joined),
+        f"fixation_distance{unit}": ((step[x] ** 2 + step[y] ** 2) ** 0.5).where(is_joined),
         "saccade_length_mean": saccades["amplitude"],
         "saccade_speed_mean": saccades["amplitude"] / saccades["duration"],
         "pupil_mean": fixations["pupil"],

@@ -39,7 +39,7 @@ def absent_people(
     study: Study, files: list[MeasuredFile], recordings: pd.DataFrame, excluded: Mapping[str, str]
 ) -> dict[str, str]:
     """Why each person whom a file or the study file names has no recording that is analysed."""
-    reasons = {}
+    reasons: dict[str, str] = {}
     for source, file in zip(study.sources, files, strict=True):
         reason = next(iter(file.failures.values()), "Their file marks their rows as excluded.")
         reasons |= dict.fromkeys([source.person] if source.person else file.log.people, reason)

@@ -323,4 +323,5 @@ def _with_blinks(fixations: pd.DataFrame, exported: dict[str, Fixations]) -> pd.
     blinks = pd.DataFrame(spans, columns=["recording", "onset", "offset"])
     blinks = blinks.assign(kind="blink", duration=blinks["offset"] - blinks["onset"])
     events = pd.concat([fixations, blinks])
-    return events.iloc[np.lexsort([events["onset"], pd.factorize(events["recording"])[0]])]
+    recording = pd.factorize(events["recording"])[0]
+    return events.iloc[np.lexsort([events["onset"].to_numpy(), recording])]

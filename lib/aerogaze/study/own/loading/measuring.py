@@ -154,7 +154,7 @@ def _require_any(recordings: pd.DataFrame, reasons: Mapping[str, str]) -> None:
 
 def _recordings(study: Study, files: list[MeasuredFile], failures: Mapping) -> pd.DataFrame:
     """A row of facts for each recording, with what the study file says of its file."""
-    rows = {}
+    rows: dict[str, dict] = {}
     for number, (source, file) in enumerate(zip(study.sources, files, strict=True)):
         stated: dict = {"file": source.name, "given": source.person, "from_path": source.from_path}
         if source.phase:

@@ -95,7 +95,7 @@ def of_analysed(people: Sheet, analysed: pd.DataFrame) -> Sheet:
     people = people.without(is_excluded, OF_EXCLUDED)
     rows = people.rows
     is_blank = (rows["value"] == "") & (rows["covariates"].map(len) == 0)
-    return people.without(is_blank & rows["value"].any(), "no group")
+    return people.without(is_blank & any(rows["value"]), "no group")
 
 
 def covariates_of(people: Sheet | None) -> pd.DataFrame:

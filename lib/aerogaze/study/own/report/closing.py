@@ -159,9 +159,9 @@ def show_answer(report: Report) -> None:
     losses = [
         f"**Not analysed: {escape(name)}.** {escape(why)}" for name, why in data.failures.items()
     ]
-    for (analysis, why), names in left_out.groupby(["analysis", "reason"], sort=False)["person"]:
+    for (analysis, reason), names in left_out.groupby(["analysis", "reason"], sort=False)["person"]:
         losses.append(
-            f"**Left out of {escape(analysis)}:** {some(names, MOST_LINES)}. {escape(why)}"
+            f"**Left out of {escape(analysis)}:** {some(names, MOST_LINES)}. {escape(reason)}"
         )
     unused = [
         f"**Unused in {escape(name)}:** {escape(rows)}" for name, rows in much_unused(data).items()

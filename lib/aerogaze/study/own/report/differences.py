@@ -12,14 +12,14 @@ from aerogaze.study.own.analysing.confounds import recording_differences
 from aerogaze.study.own.analysing.design import phase_order
 from aerogaze.study.own.analysing.patterns import stretch_seconds, stretches
 from aerogaze.study.own.analysing.requirements import scanned
-from aerogaze.study.own.analysing.states import decode_states
+from aerogaze.study.own.analysing.states import SharedObserver, decode_states
 from aerogaze.study.own.loading.measured import ONLY_PHASE, in_a_phase
 from aerogaze.study.own.report import figures
 from aerogaze.study.own.report.page import MOST_SHOWN, Report
 from aerogaze.study.own.report.wording import in_words, readable, some
 from aerogaze.study.perception import Recogniser
 
-MOST_LINES = 8  # the theme has no more colours
+MOST_COLOURS = 8  # of the theme
 
 
 def _main_areas(data: Measured, most: int = MOST_SHOWN) -> list[str]:
@@ -106,7 +106,10 @@ def _conditions(data: Measured, table: pd.DataFrame) -> list[tuple[str, pd.DataF
     phase = pd.Categorical(table["phase"], phase_order(data))
     cells = table.groupby([table["trial"].map(data.trials["group"]), phase])
     return [
-        (", ".join(name for name in names if name not in ("", ONLY_PHASE)) or "Everybody", rows)
+        (
+            ", ".join(str(name) for name in names if name not in ("", ONLY_PHASE)) or "Everybody",
+            rows,
+        )
         for names, rows in cells
     ]
 
@@ -126,7 +129,7 @@ def show_conditions(report: Report) -> None:
     dwells = report.attempt("dwells and transitions", scanned, data)
     if dwells is None:
         return
-    transitions = gaze.transition_matrix(dwells).stack().rename("probability").reset_index()
+    transitions = pd.Series(gaze.transition_matrix(dwells).stack()).reset_index(name="probability")
     if dwells["area"].nunique() > 200:  # then nearly every pair is one that never occurs
         transitions = transitions.query("probability > 0")
     limits = gaze.behavior_database(dwells).reset_index()
@@ -140,12 +143,12 @@ def show_conditions(report: Report) -> None:
         "### Dwells and transitions\n\nA dwell is an unbroken run of fixations on one area of "
         "interest. Gaze in no area is *outside*. Of many areas, the most looked at are drawn."
     )
-    areas = _main_areas(data, MOST_LINES)
+    areas = _main_areas(data, MOST_COLOURS)
     if conditions := _conditions(data, dwells):
         report.draw(
             figures.plot_time_course(conditions, areas, data.trials),
             "time_course",
-            "Each area's share of gaze over the course of a trial, in each condition. A line is "
+            "Each area's share of gaze over the course of a trial, in each condition. A band is "
             "the mean of the people, up to the length of the median trial.",
         )
         report.draw(
@@ -210,7 +213,11 @@ def show_states(report: Report, recogniser: Recogniser | None, probes: pd.DataFr
     data, model = report.data, recogniser.model
     decoded = data.dwells.assign(state=decode_states(data, recogniser))
     report.write(states=decoded, probes=probes)
-    effects = "no random effects" if model.emissions.alike else "random effects of people"
+    effects = (
+        "no random effects"
+        if isinstance(recogniser.observer, SharedObserver)
+        else "random effects of people"
+    )
     report.methods["states"] = (
         f"A hidden semi-Markov model with {len(recogniser.names)} states, {model.durations.name} "
         f"durations and {effects} was fitted to the dwells' areas and lengths."

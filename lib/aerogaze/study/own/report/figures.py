@@ -13,7 +13,7 @@ from aerogaze import gaze
 from aerogaze.report import plot_heat
 from aerogaze.report.gaze_plots import draw_panel, draw_picture
 from aerogaze.report.state_plots import plot_shares
-from aerogaze.report.theme import BLUE, GREY
+from aerogaze.report.theme import BLUE, COLOURS, GREY
 from aerogaze.study.own import Measured
 
 MOST_PANELS = 24
@@ -39,7 +39,7 @@ def plot_share_differences(tests: pd.DataFrame, areas: list[str]) -> Figure:
     """Each contrast's differences in these areas' shares, with their intervals."""
     by_contrast = tests.groupby("contrast", sort=False)
     for ax, rows in _panels(by_contrast, 0.7 + 0.24 * len(areas), sharex=True, sharey=True):
-        place = pd.Index(areas).get_indexer(rows["measure"].str.removeprefix("share_"))
+        place = rows["measure"].str.removeprefix("share_").map(areas.index)
         colours = np.where(rows["p_adjusted"] < 0.05, BLUE, GREY)
         ax.axvline(0, color=GREY, ls="--", lw=1)
         ax.hlines(place, 100 * rows["low"], 100 * rows["high"], colours, lw=2)
@@ -51,7 +51,7 @@ def plot_share_differences(tests: pd.DataFrame, areas: list[str]) -> Figure:
 
 def plot_heat_maps(conditions: Any, data: Measured) -> Figure:
     """Each condition's fixations, on its commonest screen."""
-    for ax, fixations in _panels(conditions, 2.5):
+    for ax, fixations in _panels(conditions, 2.2):
         screens = fixations["recording"].map(data.screens)
         screen = screens.value_counts().idxmax()
         plot_heat(ax, fixations[screens == screen], screen)
@@ -74,13 +74,13 @@ def plot_transitions(conditions: Any, areas: list[str]) -> Figure:
 
 
 def plot_time_course(conditions: Any, areas: list[str], trials: pd.DataFrame) -> Figure:
-    """Each condition's `shares_over_time`."""
-    for ax, dwells in _panels(conditions, 2.3, sharey=True):
+    """Each condition's `shares_over_time`, stacked."""
+    colours = [COLOURS.get(area, f"C{number}") for number, area in enumerate(areas)]
+    for ax, dwells in _panels(conditions, 2.3):
         shares = 100 * shares_over_time(dwells, trials).reindex(columns=areas)
-        ax.plot(shares.index, shares.to_numpy())
-        ax.set(xlabel="Time in the trial (s)", ylabel="Share of gaze (%)", xlim=0)
-    ax.set_ylim(0)
-    ax.figure.legend(ax.lines, areas, loc="outside right upper")
+        ax.stackplot(shares.index, shares.T.fillna(0), colors=colours, lw=0.5)
+        ax.set(xlabel="Time in the trial (s)", ylabel="Share of gaze (%)", xlim=0, ylim=(0, 100))
+    ax.figure.legend(ax.collections, areas, loc="outside right upper", reverse=True)
     return ax.figure
 
 

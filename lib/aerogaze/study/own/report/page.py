@@ -50,9 +50,9 @@ class Report(Page):
         self.methods: dict[str, str] = {}
         self.scores: dict[str, pd.DataFrame] = {}  # the rows of tables/classifiers.csv
         self.analysed: dict[tuple[str, str], pd.DataFrame] = {}  # by analysis and what it needs
-        names = data.trials[["recording", "person", "group", "phase"]].stack().unique()
+        names = data.trials[["recording", "person", "group", "phase"]].to_numpy().flat
         areas = [area.name for area in data.study.areas]
-        self.lacking = find_fonts([*names, *areas, *data.fixations["area"].unique()])
+        self.lacking = find_fonts({*names, *areas, *data.fixations["area"].unique()})
 
     def attempt(self, name: str, analysis: Callable, *arguments: Any) -> Any:
         """What an analysis returns, or None if the study cannot support it. The reason is kept."""

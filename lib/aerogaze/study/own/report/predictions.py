@@ -50,7 +50,7 @@ def show_classified(report: Report, classified: dict[str, pd.DataFrame | None]) 
         report.analysed[
             f"the classifier of {target}", f"no fixations in a {target} that it learned"
         ] = rows
-        verdict = compare(tuple(part - chance for part in accuracy), "above", "below")
+        verdict = compare((0, accuracy.low - chance, accuracy.high - chance), "above", "below")
         said = caveats(data).query("factor == @target and caveat != ''")["caveat"]
         caveat = f", though {escape(said.iloc[0])}" if len(said) and accuracy.low > chance else ""
         report.findings[f"predicting {target}"] = sentence = (
@@ -59,7 +59,7 @@ def show_classified(report: Report, classified: dict[str, pd.DataFrame | None]) 
         )
         largest = weights[target].sort_values("coefficient", key=abs, ascending=False)["feature"]
         report.say(
-            f"### Predicting the {target}\n\n{sentence} It weighs most the "
+            f"### Predicting the {target}\n\n{sentence} Its strongest features: "
             f"{some(readable(name)[0] for name in largest.unique()[:3])} "
             "(`tables/coefficients.csv`)."
         )
@@ -210,5 +210,6 @@ def show_saved_models(report: Report) -> None:
     states = report.attempt("the saved HSMM", saved.decode_states, data)
     if states is not None:
         shares = states["state"].value_counts(normalize=True)
-        parts = listed(f"{share:.0%} in its saved {escape(name)}" for name, share in shares.items())
+        names = "saved state " + shares.index.str.removeprefix("state ")
+        parts = listed(map("{:.0%} in {}".format, shares, map(escape, names)))
         say("hsmm", states, f"the dwells are {parts}. These are not the states fitted above.")
