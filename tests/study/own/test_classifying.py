@@ -122,6 +122,11 @@ def test_dropouts_that_pass_for_blinks_are_tracking_loss(tmp_path):
     assert tests["confounded"]["blink_rate"] == "tracking loss"
 
 
+def test_a_perfect_score_of_few_people_keeps_an_interval():
+    predictions = pd.DataFrame({"person": range(8), "label": [*"ab"] * 4, "predicted": [*"ab"] * 4})
+    assert own.balanced_accuracy(predictions) == pytest.approx((1, 0.025 ** (1 / 8), 1))
+
+
 def gaze_adds(predictions):
     each = dict(list(predictions.groupby("model")))
     return paired_differences(each["time_history_and_gaze"], each["time_and_history"])["auc"]

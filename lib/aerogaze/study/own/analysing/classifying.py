@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binomtest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
@@ -130,8 +131,9 @@ def balanced_accuracy(predictions: pd.DataFrame, seed: int = 0) -> Estimate:
         recalls = (drawn @ hits.to_numpy()) / (drawn @ totals.to_numpy())
     accuracy = recalls.mean(axis=1)
     error, df = standard_error(accuracy[1:], len(hits))
-    if accuracy[0] == 1:  # no resample differs, so this is Clopper and Pearson's bound, by people
-        return Estimate(1.0, 0.025 ** (1 / len(hits)), 1.0)
+    if accuracy[0] in (0, 1):  # no resample differs, so this is the exact interval for the people
+        exact = binomtest(int(accuracy[0]) * len(hits), len(hits)).proportion_ci()
+        return Estimate(accuracy[0], *exact)
     # The bootstrap holds the models fixed, but each person also trains those that score the others.
     # Where there is nothing to find, that about doubles the variance.
     return t_interval(accuracy[0], np.sqrt(2) * error, df, SHARE)

@@ -47,10 +47,8 @@ def show_classified(report: Report, classified: dict[str, pd.DataFrame | None]) 
         chance = 1 / rows["label"].nunique()
         score = pd.DataFrame([accuracy]).assign(model="logistic", protocol="by_person")
         _keep_scores(report, target, score.assign(metric="accuracy", chance=chance))
-        report.analysed[
-            f"the classifier of {target}", f"no fixations in a {target} that it learned"
-        ] = rows
-        verdict = compare((0, accuracy.low - chance, accuracy.high - chance), "above", "below")
+        report.analysed[f"the classifier of {target}", f"no {target}, or no fixations in it"] = rows
+        verdict = "above" if accuracy.low > chance else "not clearly above"
         said = caveats(data).query("factor == @target and caveat != ''")["caveat"]
         caveat = f", though {escape(said.iloc[0])}" if len(said) and accuracy.low > chance else ""
         report.findings[f"predicting {target}"] = sentence = (
