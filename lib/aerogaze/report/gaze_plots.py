@@ -63,8 +63,12 @@ def plot_heat(ax: Axes, fixations: pd.DataFrame, screen: Any) -> AxesImage:
 
     Parameters
     ----------
-    ax, fixations, screen
-        As in `plot_scanpath`.
+    ax
+        Becomes the screen.
+    fixations
+        With ``x`` and ``y`` in degrees and ``duration`` in seconds.
+    screen
+        A `Screen`.
 
     Returns
     -------

@@ -106,13 +106,13 @@ def test_a_mistake_in_the_sheet_of_areas_names_its_line(tmp_path, row, message):
 def test_trial_numbers_may_start_again_in_each_phase(tmp_path, step, order):
     parts = [
         each_second("ABAB", step * (3 * block + n), person="P", phase=phase, trial=n + 1)
-        for block, phase in enumerate(["easy", "hard"])
+        for block, phase in enumerate(["1", "2"])
         for n in range(3)
     ]
-    probes = f"person,condition,trial,onset,correct\nP,Hard,2,{step * 4 + 1},yes\n"
+    probes = f"person,condition,trial,onset,correct\nP,2.0,2,{step * 4 + 1},yes\n"
     data = measured(tmp_path, pd.concat(parts)[::order], probes=probes)
     np.testing.assert_allclose(data.trials["seconds"], [3.9] * 6)
-    assert data.sheets["probes"]["recording"].tolist() == ["fixations.csv#hard/2"]
+    assert data.sheets["probes"]["recording"].tolist() == ["fixations.csv#2/2"]
     assert data.trials["session_time"].notna().all() == bool(step)
 
 

@@ -52,6 +52,7 @@ def match_areas(
 def apply_areas(
     sheet: Sheet,
     study: Study,
+    *,
     recordings: pd.DataFrame,
     markers: pd.DataFrame,
     fixations: pd.DataFrame,

@@ -89,7 +89,7 @@ def measure(study: Study, run: Run | None = None, **steps: Callable) -> Measured
         with naming(study.sheets["areas"]):
             sheet = areas.match_areas(sheets["areas"], everything, trials, lenient=bool(failures))
             fixations, shown, used["areas"] = areas.apply_areas(
-                sheet, study, recordings, markers, fixations
+                sheet, study, recordings=recordings, markers=markers, fixations=fixations
             )
         events.loc[events["kind"] == "fixation", "area"] = fixations["area"].to_numpy()
     fixations = _in_one_spelling(fixations)

@@ -108,7 +108,7 @@ def covariates_of(people: Sheet | None) -> pd.DataFrame:
 def _as_numbers(cells: pd.Series) -> pd.Series:
     """A column as numbers, if every filled cell is one. A comma may be the decimal mark."""
     filled = cells.mask(cells.isin(BLANKS))
-    pointed = filled.astype(str).str.replace(r",(?!\d{3}$)", ".", regex=True)
+    pointed = filled.astype(str).str.normalize("NFKC").str.replace(r",(?!\d{3}$)", ".", regex=True)
     numbers = pd.to_numeric(pointed, errors="coerce")
     return numbers if numbers.count() == filled.count() else filled
 

@@ -105,7 +105,7 @@ def read_sheet(study: Study, kind: str) -> Sheet:
         if rows["sync"].notna().any() and "marker" not in study.clocks.get(kind, {}):
             raise InputError(f'Its column sync needs {kind} = {{ file = "...", marker = "..." }}.')
         used = [role, *times, *edges, *WHOSE, "exclude", "include"]
-        unused = table.unused([*used, "phase"] if edges or "trial" in cells else used)
+        unused = table.unused(used if kind == "people" else [*used, "phase"])
         unknown = {f"column {name}": name for name in unused if name in single}
         others = cells[list(unknown)].rename(columns=unknown)
         for _, column in others.items():

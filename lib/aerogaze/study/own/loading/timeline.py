@@ -65,7 +65,7 @@ def match_recordings(sheet: Sheet, recordings: pd.DataFrame, excused: Callable) 
         if not fits and (written[1] or person != above):
             fits = find(written[0], written[1], trial)
         if len(fits) > 1:  # each phase may number its own trials
-            fits = fits & find(person, phase) or fits
+            fits = {fit for fit in fits if _has_phase(recordings["phases"][fit], phase)} or fits
         above = person
         whose = " of ".join(repr(text) for text in names[::-1] if text) or "An unnamed row"
         if len(fits) > 1:
@@ -84,6 +84,10 @@ def match_recordings(sheet: Sheet, recordings: pd.DataFrame, excused: Callable) 
         found.append(min(fits, default=None))
     sheet = sheet.assign(recording=np.array(found, object)).noting(*notes.values())
     return sheet.without(sheet.rows["recording"].isna(), NOT_READ)
+
+
+def _has_phase(changes: tuple, phase: str) -> bool:
+    return normalise(phase, "phase") in {normalise(name, "phase") for _, name in changes if name}
 
 
 def align(

@@ -1,1 +1,1 @@
-"""The report of a study. Each section shows what an analysis returned, and computes no result."""
+"""The report of a study. Each section shows what an analysis returned, and words it."""

@@ -75,6 +75,7 @@ def show_classified(report: Report, classified: dict[str, pd.DataFrame | None]) 
 def show_forgetting(
     report: Report,
     sequences: Sequences | None,
+    *,
     predictions: list[pd.DataFrame | None],
     beyond: tuple[str, pd.DataFrame] | None,
     audited: pd.DataFrame | None,
