@@ -16,7 +16,8 @@ def parameters(thing):
     if not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception)):
         return []
     named = inspect.signature(thing).parameters.values()
-    return [one.name for one in named if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+    single = [one.name for one in named if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+    return [name for name in single if not name.startswith("_")]
 
 
 def members(owner):
