@@ -17,7 +17,12 @@ from aerogaze.study.own.analysing.forgetting import (
 from aerogaze.study.own.analysing.measures import people_table, trials_table
 from aerogaze.study.own.analysing.patterns import distinctive_patterns, rule_base
 from aerogaze.study.own.analysing.requirements import Skip
-from aerogaze.study.own.analysing.states import compare_recognisers, fit_states, states_at_probes
+from aerogaze.study.own.analysing.states import (
+    compare_recognisers,
+    decode_states,
+    fit_states,
+    states_at_probes,
+)
 from aerogaze.study.own.applying.models import SavedModels
 from aerogaze.study.own.applying.monitor import Monitor, Reading
 from aerogaze.study.own.loading.measured import Measured
@@ -38,6 +43,7 @@ __all__ = [
     "compare_classifiers",
     "compare_recognisers",
     "comparisons",
+    "decode_states",
     "distinctive_patterns",
     "fit_states",
     "forgetting_sequences",

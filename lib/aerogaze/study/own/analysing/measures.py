@@ -13,9 +13,10 @@ from aerogaze.study.own.loading.trials import trial_at
 from aerogaze.study.perception import Recogniser
 
 FEWEST_FOR_ENTROPY, MOST_BLOCKS = 20, 8
+States = Recogniser | pd.Series | None
 
 
-def people_table(data: Measured, recogniser: Recogniser | None = None) -> pd.DataFrame:
+def people_table(data: Measured, recogniser: States = None) -> pd.DataFrame:
     """Measure each person in each phase. These are the values that `comparisons` tests.
 
     Parameters
@@ -23,7 +24,7 @@ def people_table(data: Measured, recogniser: Recogniser | None = None) -> pd.Dat
     data
         A measured study.
     recogniser
-        From `fit_states`. With it, the table has each state's occupancy.
+        From `fit_states`, or the dwells' states that it decoded. It adds each state's occupancy.
 
     Returns
     -------
@@ -37,7 +38,7 @@ def people_table(data: Measured, recogniser: Recogniser | None = None) -> pd.Dat
     return table.sort_values("person", kind="stable", ignore_index=True)
 
 
-def trials_table(data: Measured, recogniser: Recogniser | None = None) -> pd.DataFrame:
+def trials_table(data: Measured, recogniser: States = None) -> pd.DataFrame:
     """Measure each recording in each phase.
 
     Parameters
@@ -45,7 +46,7 @@ def trials_table(data: Measured, recogniser: Recogniser | None = None) -> pd.Dat
     data
         A measured study.
     recogniser
-        From `fit_states`. With it, the table has each state's occupancy.
+        From `fit_states`, or the dwells' states that it decoded. It adds each state's occupancy.
 
     Returns
     -------
@@ -71,7 +72,7 @@ def trials_table(data: Measured, recogniser: Recogniser | None = None) -> pd.Dat
     return pd.concat(parts, axis=1)
 
 
-def _summarise(data: Measured, recogniser: Recogniser | None, keys: list[str]) -> pd.DataFrame:
+def _summarise(data: Measured, recogniser: States, keys: list[str]) -> pd.DataFrame:
     """Every measure, with a row for each value of the keys that has any."""
     # On a single area, a dwell would only be the trial's length.
     has_dwells = len(data.dwells) and data.dwells["area"].nunique() > 1
@@ -112,7 +113,7 @@ def _by_area(data: Measured, dwells: pd.DataFrame, column: str) -> pd.DataFrame:
     return sums.fillna(0).where(data.shown.reindex_like(sums).ne(False))
 
 
-def _dwell_measures(data: Measured, recogniser: Recogniser | None, keys: list[str]) -> list:
+def _dwell_measures(data: Measured, recogniser: States, keys: list[str]) -> list:
     dwells = data.dwells
     time = _by_area(data, dwells, "duration")
     available = time.notna().mul(time.sum(axis=1), axis=0)
@@ -121,8 +122,9 @@ def _dwell_measures(data: Measured, recogniser: Recogniser | None, keys: list[st
     # A dwell that was cut at a phase's edge has its whole length where it began.
     whole = dwells["duration"].groupby((~dwells["continued"]).cumsum()).transform("sum")
     matched = dwells.assign(whole=whole.mask(dwells["continued"]))
-    if recogniser:
-        matched["state"] = decode_states(data, recogniser)
+    matched["state"] = (
+        decode_states(data, recogniser) if isinstance(recogniser, Recogniser) else recogniser
+    )
     if lengths_differ(data.trials):
         matched = _over_equal_lengths(matched, data.trials)
     moves = dwells.assign(before=gaze.previous_area(dwells)).dropna(subset="before")
@@ -133,7 +135,7 @@ def _dwell_measures(data: Measured, recogniser: Recogniser | None, keys: list[st
         matched.pivot_table("whole", keys, "area").add_prefix("mean_dwell_"),
         *_matched_entropies(moves, keys),
     ]
-    if recogniser:
+    if recogniser is not None:
         occupancy = gaze.dwell_shares(matched.assign(area=matched["state"]), keys)
         parts.append(occupancy.add_prefix("occupancy_"))
     return parts

@@ -12,7 +12,7 @@ from aerogaze.study.own.analysing.confounds import recording_differences
 from aerogaze.study.own.analysing.design import phase_order
 from aerogaze.study.own.analysing.patterns import stretch_seconds, stretches
 from aerogaze.study.own.analysing.requirements import scanned
-from aerogaze.study.own.analysing.states import SharedObserver, decode_states
+from aerogaze.study.own.analysing.states import SharedObserver
 from aerogaze.study.own.loading.measured import ONLY_PHASE, in_a_phase
 from aerogaze.study.own.report import figures
 from aerogaze.study.own.report.page import MOST_SHOWN, Report
@@ -206,12 +206,17 @@ def show_patterns(report: Report, mined: tuple | None, patterns: pd.DataFrame | 
     report.show(_headed(top[["phase", "pattern", "support"]]), caption)
 
 
-def show_states(report: Report, recogniser: Recogniser | None, probes: pd.DataFrame | None) -> None:
+def show_states(
+    report: Report,
+    recogniser: Recogniser | None,
+    states: pd.Series | None,
+    probes: pd.DataFrame | None,
+) -> None:
     """What each hidden state is like, one recording's states, and the states before probes."""
     if recogniser is None:
         return
     data, model = report.data, recogniser.model
-    decoded = data.dwells.assign(state=decode_states(data, recogniser))
+    decoded = data.dwells.assign(state=states)
     report.write(states=decoded, probes=probes)
     effects = (
         "no random effects"
