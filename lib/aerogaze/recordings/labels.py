@@ -100,7 +100,7 @@ def labels_of(
         phases = _changes(rows["phase"], at, time)
         named = [change for change in phases if change[1]]
         # Merged cells leave each name on one row only. Otherwise a blank is no phase.
-        merged = len(named) == (rows["phase"].array[at] != "").sum()
+        merged = named == phases or len(named) == (rows["phase"].array[at] != "").sum()
         fields["phases"] = tuple(named if merged else phases)
     if "marker" in rows:
         # Gazepoint repeats a marker until the next, and Data Viewer joins those of one sample.
@@ -112,9 +112,9 @@ def labels_of(
 
 def _changes(column: pd.Series, at: np.ndarray, time: np.ndarray) -> Timed:
     """The first of these cells, and each that differs from the one before, with their times."""
-    cells: Any = column.array[at]
-    first = np.flatnonzero(np.diff(cells.codes, prepend=-1))
-    return list(zip(time[first].tolist(), cells[first], strict=True))
+    cells: Any = column.array
+    first = np.flatnonzero(np.diff(cells.codes[at], prepend=-1))
+    return [(float(time[row]), cells[at[row]]) for row in first]
 
 
 def named_after(file: str, found: Sequence[Any], **fields: Any) -> list[Any]:

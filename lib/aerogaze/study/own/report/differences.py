@@ -242,7 +242,8 @@ def show_states(
     busiest = changes.groupby(decoded["recording"]).sum().idxmax()
     figure, ax = plt.subplots(figsize=(9, 1.5))
     plot_bands(ax, decoded[decoded["recording"] == busiest], {"state": "State"})
-    caption = f"The states over one recording, {escape(busiest)}. `tables/states.csv` has them all."
+    caption = f"The states over the recording in which they change most, {escape(busiest)}. "
+    caption += "`tables/states.csv` has every dwell's."
     report.draw(figure, "states", caption)
     if probes is not None:
         report.analysed["the states at probes", "no probe soon after a dwell"] = probes

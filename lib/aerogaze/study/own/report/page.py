@@ -69,6 +69,9 @@ class Report(Page):
 
     def draw(self, figure: Figure, name: str, caption: str) -> None:
         """Show a figure of this study. The caption's first sentence says what is drawn."""
+        # Laid out once, and not again for each format.
+        figure.draw_without_rendering()
+        figure.set_layout_engine("none")
         self.figure(figure, name, caption, alt=caption.partition(". ")[0], data=self.origin)
 
     def write(self, **tables: pd.DataFrame | None) -> None:
