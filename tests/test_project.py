@@ -11,6 +11,7 @@ from aerogaze.gaze import FEATURES
 
 ROOT = Path(__file__).resolve().parents[1]
 NUMBERED = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9A]*.ipynb"))
+HELPERS = ("paths", "compiled", "progress")  # any package may import these
 
 
 def library_imports():
@@ -31,12 +32,10 @@ def test_packages_import_only_what_the_architecture_allows():
         r"^\| (`.*?`) \|.*\| (.*) \|$", (ROOT / "docs/architecture.md").read_text("utf-8"), re.M
     )
     allowed = {
-        name: None
-        if may == "any"
-        else {"paths", "compiled", *re.findall(r"`([\w.]+)`", names + may)}
+        name: None if may == "any" else {*HELPERS, *re.findall(r"`([\w.]+)`", names + may)}
         for names, may in rows
         for name in re.findall(r"`([\w.]+)`", names)
-    } | {"paths": set(), "compiled": set()}
+    } | {name: set() for name in HELPERS}
 
     def package(module):
         parts = module.split(".")[1:3]

@@ -52,6 +52,8 @@ def import_keras() -> ModuleType:
         try:
             import keras
             import tensorflow as tf
+
+            tf.config.list_physical_devices()  # the first search for a GPU logs an error if none
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)

@@ -12,10 +12,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 import requests
-from tqdm import tqdm
 from urllib3 import BaseHTTPResponse, Retry
 
 from aerogaze.paths import project_root
+from aerogaze.progress import progress
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "IProgress not found")  # for a widget that is never shown
@@ -78,8 +78,7 @@ def fetch(source: Source, path: str) -> Path:
 
 def fetch_all(source: Source) -> list[Path]:
     """`fetch` for each of the source's files in turn, with a progress bar if that takes a while."""
-    paths = tqdm(source.files, f"Fetching {source.repo}", unit="file", leave=False, delay=2)
-    return [fetch(source, path) for path in paths]
+    return [fetch(source, path) for path in progress(source.files, f"Fetching {source.repo}")]
 
 
 class _Retry(Retry):

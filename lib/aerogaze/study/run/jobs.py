@@ -9,7 +9,6 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
-from unittest.mock import patch
 
 import cloudpickle
 import numpy as np
@@ -97,9 +96,9 @@ def perform(call: bytes, expected: Expected) -> bytes:
         for name in differing:
             try:
                 value = cloudpickle.loads(expected[name][1])
-                patches.enter_context(
-                    patch.object(resolve_name(name[0]), name[1], value, create=True)
-                )
+                original = look_up(name)
+                _assign(name, value)
+                patches.callback(_assign, name, original)
             except Exception as error:
                 raise OtherCode("".join(name)) from error
         patched = Fingerprints()
@@ -118,6 +117,15 @@ def perform(call: bytes, expected: Expected) -> bytes:
             own = [(f.filename, f.lineno, f.name) for f in frames if is_users(f.filename)]
             vars(error)["own_frames"] = own
             raise
+
+
+def _assign(name: Name, value: object) -> None:
+    """Set what `look_up` finds, which is `Unsure` for a name that does not exist."""
+    owner = resolve_name(name[0])
+    if value is Unsure:
+        delattr(owner, name[1])
+    else:
+        setattr(owner, name[1], value)
 
 
 def _differs(here: Fingerprints, name: Name, digest: str) -> bool:

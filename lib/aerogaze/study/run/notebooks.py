@@ -13,7 +13,6 @@ from itertools import pairwise
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 import joblib
 import nbformat
@@ -26,7 +25,7 @@ from nbclient.exceptions import DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 from tqdm import tqdm
 
-from aerogaze.study.run.opening import NOTEBOOK
+from aerogaze.progress import NOTEBOOK
 from aerogaze.study.run.parallel import COLLECT_AFTER, SHARING, TENSORFLOW
 from aerogaze.study.run.publishing import termination_as_interrupt
 
@@ -129,9 +128,10 @@ def side_by_side(
     with (
         termination_as_interrupt(),
         NamedTemporaryFile() as sharing,
-        patch.dict(os.environ, {SHARING: sharing.name} if roomy and notebooks[1:] else {}),
         ThreadPoolExecutor(2 if roomy else 1) as pool,
     ):
+        if roomy and notebooks[1:]:
+            os.environ[SHARING] = sharing.name  # it means nothing once the file is gone
         waiting = {pool.submit(run, notebook): notebook for notebook in notebooks}
         try:
             for done in as_completed(list(waiting)):

@@ -4,13 +4,12 @@ import os
 from typing import TYPE_CHECKING
 
 from aerogaze.paths import project_root
+from aerogaze.progress import NOTEBOOK
 from aerogaze.study.run.profiles import PROFILES
 from aerogaze.study.run.stages import Run
 
 if TYPE_CHECKING:
     from aerogaze.report import Page
-
-NOTEBOOK = "AEROGAZE_NOTEBOOK"  # the name of the file that is being executed
 
 
 def begin(

@@ -9,9 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from tqdm import tqdm
-
 from aerogaze.paths import cache_folder
+from aerogaze.progress import progress
 from aerogaze.study.run.cache import keep, make_entry, open_entry, recall
 from aerogaze.study.run.fingerprint import Fingerprints, Name, Unsure
 from aerogaze.study.run.jobs import (
@@ -55,8 +54,10 @@ class Run:
 
         Parameters
         ----------
-        default, quick
-            The settings for a full run and for a quick one.
+        default
+            The setting for every profile but the quick one.
+        quick
+            The setting for the quick profile.
 
         Returns
         -------
@@ -70,8 +71,10 @@ class Run:
 
         Parameters
         ----------
-        function, *args
-            The call. docs/running.md says which changes compute it again.
+        function
+            What to call. docs/running.md says which changes compute it again.
+        *args
+            Its arguments.
 
         Returns
         -------
@@ -137,7 +140,7 @@ class Run:
                 with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
                     jobs = _jobs(dict(missing), None if cluster else Path(folder))
                     finished = in_parallel(jobs, cluster)
-                    for key, entry in tqdm(finished, label, len(missing), leave=False, delay=3):
+                    for key, entry in progress(finished, label, len(missing)):
                         results[key] = self._keep(key, entry)
                         del missing[key]
                 return
