@@ -1,4 +1,4 @@
-"""Pooled emissions, adapting to a source, noisy hints, and emissions of one's own."""
+"""Pooled emissions, adapting to a source, noisy labels, and emissions of one's own."""
 
 from dataclasses import dataclass
 
@@ -116,7 +116,7 @@ def test_a_first_spell_of_a_distinct_state_is_not_taken_for_a_habit():
         assert chain.score(log_b) > distinct.score(sequence[:100]) - 20
 
 
-def test_hints_that_are_often_wrong_still_give_the_true_states_and_durations():
+def test_labels_that_are_often_wrong_still_give_the_true_states_and_durations():
     rng = np.random.default_rng(0)
     sequences, states = zip(*map(source, range(8)), strict=True)
     wrong = [np.where(rng.random(len(s)) < 0.35, 1 - s, s) for s in states]

@@ -49,6 +49,7 @@ def setup(app: Sphinx) -> None:
     app.connect("doctree-read", _set_dashes)
     app.connect("doctree-resolved", _resolve_links)
     app.connect("autodoc-process-docstring", _keep_tables)
+    app.connect("autodoc-process-docstring", _list_thresholds, priority=400)  # before napoleon
     app.connect("autodoc-process-signature", _shorten_types)
     app.connect("autodoc-skip-member", _skip_fields)
 
@@ -68,6 +69,22 @@ def _keep_tables(app: Sphinx, what: str, name: str, obj: Any, options: Any, line
         if lines[number].startswith("|"):
             opening = [] if lines[number - 1].startswith("|") else [".. code-block:: text", ""]
             lines[number : number + 1] = [*opening, f"   {lines[number]}"]
+
+
+def _list_thresholds(
+    app: Sphinx, what: str, name: str, obj: Any, options: Any, lines: list
+) -> None:
+    """List a function's thresholds as its keywords, from their table in the manual."""
+    if "**thresholds" not in lines:
+        return
+    manual = Path(app.config.book_root, "docs", "features.md").read_text("utf-8")
+    table = manual.split(f"| Keyword of `{obj.__name__}` |")[1].partition("\n\n")[0]
+    section = ["Keyword Arguments", "-----------------"]
+    for keyword, default, meaning in re.findall(r"^\| `(\w+)` \| (.+) \| (.+) \|$", table, re.M):
+        if keyword not in lines:  # a named parameter has its entry already
+            section += [keyword, f"    {meaning}. Default: {default}."]
+    returns = lines.index("Returns")
+    lines[returns:returns] = [*section, ""]
 
 
 def _shorten_types(

@@ -138,7 +138,18 @@ class Classifier(SequenceClassifier):
         return self.classes_[yes.astype(int)]
 
     def at_true_rate(self, balanced: np.ndarray) -> np.ndarray:
-        """Undo the balancing, by Bayes' rule with the training data's share of yes."""
+        """Undo the balancing, by Bayes' rule with the training data's share of yes.
+
+        Parameters
+        ----------
+        balanced
+            Probabilities of yes, from a model that was trained on even classes.
+
+        Returns
+        -------
+        numpy.ndarray
+            The probabilities at the true rate.
+        """
         yes, no = balanced * self.rate_, (1 - balanced) * (1 - self.rate_)
         return yes / (yes + no)
 

@@ -20,8 +20,10 @@ def at_false_alarm_rate(
         The rate of false alarms.
     seed
         Of the participant-level bootstrap.
-    part, whole
-        The columns whose sums make the score.
+    part
+        The column whose sum is the score's numerator.
+    whole
+        The column whose sum is its denominator.
 
     Returns
     -------

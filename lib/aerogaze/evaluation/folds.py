@@ -18,8 +18,12 @@ class Fold(NamedTuple):
 
     Attributes
     ----------
-    train, validation, test : numpy.ndarray
-        Row numbers. The validation rows are held out of the training side, to stop or tune a model.
+    train : numpy.ndarray
+        The numbers of the rows to learn from.
+    validation : numpy.ndarray
+        The numbers of the rows that are held out of the training side, to stop or tune a model.
+    test : numpy.ndarray
+        The numbers of the rows to score.
     """
 
     train: np.ndarray

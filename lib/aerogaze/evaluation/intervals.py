@@ -16,8 +16,12 @@ class Estimate(NamedTuple):
 
     Attributes
     ----------
-    value, low, high : float
-        The estimate, and the two ends of its interval.
+    value : float
+        The estimate.
+    low : float
+        The lower end of its interval.
+    high : float
+        The upper end of its interval.
     """
 
     value: float

@@ -146,8 +146,12 @@ def table_over_seeds(
         Held-out predictions or scores, with the columns ``seed`` and ``person``.
     statistics
         Takes some of the rows, and returns their statistics by key.
-    columns, pairs, across
-        As in `result_table`.
+    columns
+        The names of the parts of the statistics' keys.
+    pairs
+        Each (first, second) adds rows of paired differences, as in `result_table`.
+    across
+        The one of `columns` whose values the pairs name.
     same_people
         Whether every seed has the same people. Otherwise each has a cohort of its own.
 
@@ -226,8 +230,12 @@ def pick(table: pd.DataFrame, against: object = "", **wanted: object) -> Estimat
 
     Parameters
     ----------
-    table, against, **wanted
-        As in `select`, which must find exactly one row.
+    table
+        Any table of results.
+    against
+        For a paired difference, what it is against.
+    **wanted
+        Values of columns, or of levels of the index. Exactly one row must have them all.
 
     Returns
     -------

@@ -24,9 +24,8 @@ def clean(recording: Recording, clock: Clock | None = None, **thresholds: float)
     clock
         For part of a longer recording, the times to resample to.
     **thresholds
-        docs/features.md lists them. The main ones are in seconds: ``shortest_loss=0.05``,
-        below which a gap is interpolated; ``longest_blink=0.5``, for a loss with no other sign of
-        the lid; and ``longest_closure=4``, for one with such a sign.
+        What counts as an outlier, a blink or a loss. Each must be above zero. docs/features.md
+        gives every one its meaning and unit, as does the API reference.
 
     Returns
     -------

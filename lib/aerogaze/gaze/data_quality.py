@@ -60,8 +60,10 @@ def doubts(recording: Recording, samples: pd.DataFrame, events: pd.DataFrame) ->
     ----------
     recording
         As it was read.
-    samples, events
-        From `clean` and `detect_events`.
+    samples
+        From `clean`.
+    events
+        From `detect_events`.
 
     Returns
     -------

@@ -33,8 +33,8 @@ def detect_events(
         If the samples are part of a recording, the clock of the whole, so that noise is estimated
         over the same stretches as there.
     **thresholds
-        docs/features.md lists them. The main ones are ``lowest_peak_speed=30`` (°/s),
-        ``peak_over_noise=4.4`` and ``smallest_saccade=0.5`` (degrees).
+        What counts as a saccade. Each must be above zero. docs/features.md gives every one its
+        meaning and unit, as does the API reference.
 
     Returns
     -------

@@ -55,13 +55,16 @@ def window_features(
 
     Parameters
     ----------
-    samples, events
-        From `clean` and `detect_events`. Events with an ``area`` use those areas, and others a 3 ×
-        3 grid.
+    samples
+        From `clean`.
+    events
+        From `detect_events`. Events with an ``area`` use those areas, and others a 3 × 3 grid.
     screen
         For the features that count the cells of a grid.
-    length, overlap
-        Of the windows, in seconds. Jin et al. use 5 and 1.
+    length
+        Of a window, in seconds. Jin et al. use 5.
+    overlap
+        The seconds that a window shares with the next. Jin et al. use 1.
     extra
         Features of your own, by name. Each is a function from one window's samples and events to a
         number.

@@ -26,8 +26,12 @@ class Measurement:
     ----------
     recording : Recording
         As it was read.
-    samples, events : pandas.DataFrame
-        From `clean` and `detect_events`.
+    samples : pandas.DataFrame
+        From `clean`.
+    events : pandas.DataFrame
+        From `detect_events`, with an ``area`` if `measure` was given areas.
+    features : callable
+        The function that `windows` calls.
     """
 
     recording: Recording
@@ -43,8 +47,10 @@ class Measurement:
 
         Parameters
         ----------
-        *settings, **named
-            The `length`, `overlap` and `extra` of `window_features`.
+        *settings
+            The `length`, `overlap` and `extra` of `window_features`, in that order.
+        **named
+            Any of those three, by name.
 
         Returns
         -------
@@ -88,9 +94,12 @@ def measure(
         One of those from `read`, or from a simulator.
     areas
         From `parse_areas`, or the dictionary that it takes.
-    clean, detect, features
-        Replacements for `clean`, `detect_events` and `window_features`. Each takes and returns what
-        the function that it replaces does.
+    clean
+        Takes the recording and returns its samples, as `clean` does.
+    detect
+        Takes the samples and returns their events, as `detect_events` does.
+    features
+        Takes the samples, events and screen and returns windows, as `window_features` does.
 
     Returns
     -------

@@ -124,8 +124,10 @@ def relative_features(
     ----------
     windows
         From `window_features`, with a column ``recording``.
-    memory, smoothing
-        The half-lives of the running mean and SD, and of the smoothing, in seconds.
+    memory
+        The half-life of the running mean and SD, in seconds.
+    smoothing
+        The half-life of the smoothing, in seconds.
     features
         The columns to change.
 

@@ -78,8 +78,10 @@ class Categorical:
 
     Parameters
     ----------
-    n_symbols, n_contexts
-        M, and the number of contexts C.
+    n_symbols
+        The number of symbols, M.
+    n_contexts
+        The number of contexts, C.
     table
         The probabilities, [N, C, M]. Fitting fills them in.
     """
@@ -155,8 +157,10 @@ class Gaussian:
 
     Parameters
     ----------
-    means, covariances
-        [N, K] and [N, K, K]. Fitting fills them in.
+    means
+        Each state's mean vector, [N, K]. Fitting fills it in.
+    covariances
+        Each state's covariance matrix, [N, K, K]. Fitting fills it in.
     """
 
     means: np.ndarray | None = None

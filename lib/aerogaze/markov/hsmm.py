@@ -569,8 +569,10 @@ class HSMM:
 
         Returns
         -------
-        observations, states : numpy.ndarray
-            Each has T rows.
+        observations : numpy.ndarray
+            A row for each of the T steps.
+        states : numpy.ndarray
+            The state that emitted each.
         """
         if not hasattr(self.emissions, "sample"):
             raise ValueError(f"{type(self.emissions).__name__} emissions cannot be sampled")

@@ -59,21 +59,37 @@ class Pooled:
     n_contexts
         The number of levels of each context, such as the previous area and the phase.
     n_sources
-        The number of participants. Fitting fills in the other fields.
+        The number of participants.
+    n_states
+        The number of states. Fitting fills in this and the next four.
+    weights
+        The regression's coefficients: a row for each level of each term, the sources' last.
+    centre
+        What is subtracted from the measure, to standardise it.
+    scale
+        What the measure is then divided by.
+    variances
+        Of the standardised measure, for each symbol.
+    settled
+        Refit only the random effects of one new source, and hold the fixed effects.
+    tied
+        Hold the interactions of state and context, so that they stay at zero in a new model.
+    alike
+        Hold the random effects, so that a new model has none.
     """
 
     n_symbols: int
     n_contexts: tuple[int, ...] = ()
     n_sources: int = 1
     n_states: int = 0
-    weights: np.ndarray | None = None  # a row for each level of each term, the sources' last
-    centre: float = 0.0  # the measure is standardised by these two
+    weights: np.ndarray | None = None
+    centre: float = 0.0
     scale: float = 1.0
-    variances: np.ndarray | None = None  # of the standardised measure, by symbol
-    # Refitting leaves some terms as they are, if these say so.
-    settled: bool = False  # there is one source, and only its random effects are learned
-    tied: bool = False  # a state has no effect of its own in any one context
-    alike: bool = False  # the sources have no random effects
+    variances: np.ndarray | None = None
+    # Saved models store the fields under these names.
+    settled: bool = False
+    tied: bool = False
+    alike: bool = False
 
     def __post_init__(self) -> None:
         self.n_contexts = tuple(map(int, np.ravel(self.n_contexts)))

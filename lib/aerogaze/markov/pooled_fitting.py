@@ -13,7 +13,7 @@ from aerogaze.markov.hsmm import HSMM, likeliest, with_enough_duration
 from aerogaze.markov.pooled import Pooled
 from aerogaze.markov.sequences import as_sequences, known_states
 
-FIRST_TRUST = 0.5  # before any error rate is learned, half of the hints are guesses
+FIRST_TRUST = 0.5  # before any error rate is learned, half of the labels are guesses
 FIRST_MAX_DURATION = 15  # mean durations: the first limit, which is raised if it binds
 STAGES = (1 / 6, 1 / 3, 1 / 2)  # shares of the rounds: simplified; in full; the best alone
 
@@ -47,15 +47,15 @@ class NoisyLabels:
         return NoisyLabels(inner, tables.reestimate(self.errors, counts, smoothing), self.weight)
 
 
-def label_weight(hints: np.ndarray) -> float:
-    """How often the hints change, over how often independent ones would; at most 1.
+def label_weight(labels: np.ndarray) -> float:
+    """How often the labels change, over how often independent ones would; at most 1.
 
     Neighbouring labels often rest on the same evidence, which must not be counted again.
 
     >>> label_weight(np.array([0, 0, 0, -1, 1, 1, 1]))
     0.4
     """
-    given = hints[hints >= 0]
+    given = labels[labels >= 0]
     if np.unique(given).size < 2:
         return 1.0
     by_chance = 1 - np.square(np.bincount(given) / given.size).sum()
@@ -145,7 +145,7 @@ def fit_pooled(
             run(i, longest or round(FIRST_MAX_DURATION * mean_duration)) for i in range(restarts)
         ]
         best = likeliest(runs)
-        # The start from the hints may be slow and still win, so it always finishes.
+        # The start from the labels may be slow and still win, so it always finishes.
         finalists = dict.fromkeys([best] if hints is None else [runs[0], best])
         return likeliest(improve(model, late) for model in finalists)
 

@@ -46,10 +46,14 @@ def mine(
         one event.
     min_support
         An int is a count of sequences, and a float a share of them.
-    max_length, max_width
-        The most elements in a pattern, and items in an element.
-    min_gap, max_gap
-        The time between consecutive elements.
+    max_length
+        The most elements in a pattern.
+    max_width
+        The most items in one element.
+    min_gap
+        The least time from one element to the next.
+    max_gap
+        The most time from one element to the next.
     max_window
         The most time from the first element to the last.
     classes
@@ -133,8 +137,14 @@ def count_support(
 
     Parameters
     ----------
-    events, min_gap, max_gap, max_window
-        As in `mine`.
+    events
+        With the columns ``sequence``, ``time`` and ``item``, as in `mine`.
+    min_gap
+        The least time from one element to the next.
+    max_gap
+        The most time from one element to the next.
+    max_window
+        The most time from the first element to the last.
     patterns
         Each a tuple of tuples of items, such as ``(("A",), ("B",))``.
 

@@ -36,8 +36,16 @@ def simulated_measures(
 
     Parameters
     ----------
-    controller, minutes, effect, seed, traits
-        As in `simulate_radar`.
+    controller
+        The person's number, from 0.
+    minutes
+        The length of the session.
+    effect
+        A lapse shifts the eyes by this many times the shifts measured in real ones.
+    seed
+        Of the cohort.
+    traits
+        The parameters of the simulated eye.
 
     Returns
     -------

@@ -86,10 +86,15 @@ def summary_over_seeds(
 
     Parameters
     ----------
-    scores, seed
-        As in `paired_summary`. The scores are also indexed by ``seed``.
-    pairs, same_people
-        As in `evaluation.table_over_seeds`.
+    scores
+        As in `paired_summary`, and also indexed by ``seed``.
+    seed
+        Of the participant-level bootstrap.
+    pairs
+        Each (first, second) names two models, and adds rows of the first's scores less the
+        second's.
+    same_people
+        Whether every seed has the same people. Otherwise each has a cohort of its own.
 
     Returns
     -------

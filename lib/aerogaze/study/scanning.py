@@ -133,8 +133,10 @@ def mine_phases(
         From `stretches`.
     min_support
         The share of a phase's scanpaths that must hold a rule, and never fewer than three.
-    max_length, max_gap
-        In dwells.
+    max_length
+        The most dwells in a rule.
+    max_gap
+        The most dwells from one step of a rule to the next. At 1, none is skipped.
 
     Returns
     -------
@@ -265,8 +267,10 @@ def cross_count(
         From `stretches`.
     pick
         A function from the training people's scanpaths to the rules to count.
-    n_folds, seed
-        Of the folds. The seed is also that of the surrogates.
+    n_folds
+        The number of groups of people, each held out in turn.
+    seed
+        Of the folds and the surrogates.
     max_gap
         In dwells.
 
@@ -358,8 +362,10 @@ def lift_table(counts: pd.DataFrame, seed: int, same_people: bool = False) -> pd
     ----------
     counts
         Tables of `cross_count`, with their ``source`` and ``seed``.
-    seed, same_people
-        The seed of the bootstrap, and whether every ``seed`` has the same people.
+    seed
+        Of the participant-level bootstrap.
+    same_people
+        Whether every ``seed`` in the counts has the same people.
 
     Returns
     -------

@@ -92,8 +92,12 @@ def with_labels(
 
     Parameters
     ----------
-    dwells, reports, tasks
-        As in `label_reports`.
+    dwells
+        With ``recording``, ``area``, ``onset`` and ``offset``.
+    reports
+        The spoken reports, with ``recording``, ``time`` (s) and ``task``.
+    tasks
+        The areas that each task needs.
 
     Returns
     -------

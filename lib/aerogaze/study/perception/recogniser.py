@@ -83,6 +83,8 @@ class Recogniser:
         Its parameters.
     names : tuple of str
         Of the states.
+    pomegranate : bool
+        Whether pomegranate decodes it, as an HMM.
     """
 
     observer: Observer
@@ -156,7 +158,19 @@ class Recogniser:
         return self._scores(dwells, self._log_likelihoods(dwells, past_only=True))
 
     def answer(self, dwells: pd.DataFrame) -> pd.DataFrame:
-        """`smooth`, and from the past alone: the `filtered` state, `p_low`, `log_likelihood`."""
+        """Decode the dwells given their whole recording, and from the past alone.
+
+        Parameters
+        ----------
+        dwells
+            Of any people.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of `smooth`, and from the past alone: the ``filtered`` state, the
+            probability of low perception, ``p_low``, and the ``log_likelihood``.
+        """
         past = list(self._log_likelihoods(dwells, past_only=True))
         posteriors = self._filtered(dwells, past)
         return self.smooth(dwells).assign(

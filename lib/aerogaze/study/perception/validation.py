@@ -110,8 +110,8 @@ def _keys(methods: Sequence[Method]) -> list[tuple[str, ...]]:
     names = [tuple(map(_name, method)) for method in methods]
     keys = []
     for own in names:
-        alike = [other for other in names if other[:3] == own[:3]]
-        differing = [own[k] for k in range(3, len(own)) if len({other[k] for other in alike}) > 1]
+        variants = [name for name in names if name[:3] == own[:3]]
+        differing = [own[k] for k in range(3, len(own)) if len({name[k] for name in variants}) > 1]
         keys.append(("_".join([own[0], *differing]), *own[1:3]))
     if repeated := [key for key, count in Counter(keys).items() if count > 1]:
         raise ValueError(f"The method {repeated[0]} is listed twice.")

@@ -11,10 +11,14 @@ class Profile:
     ----------
     name
         Of the profile.
-    controllers, minutes
-        The simulated radar cohort, and the length of each session.
-    pilots, circuits
-        The simulated cockpit cohort, and the length of each flight.
+    controllers
+        The number of simulated controllers.
+    minutes
+        The length of each controller's session.
+    pilots
+        The number of simulated pilots.
+    circuits
+        The laps of the airfield in each flight.
     folds
         Of cross-validation.
     epochs
