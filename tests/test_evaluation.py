@@ -21,7 +21,7 @@ from aerogaze.evaluation import (
 from aerogaze.evaluation.intervals import resampled_counts
 from aerogaze.evaluation.scoring import resampled_scores
 from aerogaze.study import scanning
-from support import human_coded
+from support.human_coded import agreement
 
 
 def sequence_index(n_people=6, each=80):
@@ -170,7 +170,7 @@ def every_kind_of_interval(rows, rng):
     )
     return found | {
         "difference": paired_differences(rows, rows.assign(score=rows["score"] * 0.8))["accuracy"],
-        "kappa": human_coded.kappa(said, "said", "label", True, 0),
+        "kappa": agreement.kappa(said, "said", "label", True, 0),
         "lift": scanning.pooled_lift(lifts, 0),
         "caught": at_false_alarm_rate(alarms.reset_index(), 10, 0).estimate(),
     }

@@ -8,7 +8,7 @@ from aerogaze.datasets.lund import load_lund
 from aerogaze.datasets.radar import simulate_radar
 from aerogaze.gaze import clean, detect_events, label_samples
 from aerogaze.recordings import read
-from support import human_coded
+from support.human_coded import agreement
 
 
 def counts(events):
@@ -66,7 +66,7 @@ def test_the_detector_agrees_with_the_simulated_truth():
 
 def test_the_detector_keeps_its_agreement_with_a_human_coder(public):
     coded = public(load_lund)
-    table = human_coded.sample_table(coded).assign(found=human_coded.detector_labels(coded))
+    table = agreement.sample_table(coded).assign(found=agreement.detector_labels(coded))
     floors = {"img": (0.7397, 0.8439), "dots": (0.0271, 0.7176), "video": (0.0779, 0.7902)}
     for stimulus, part in table.groupby("stimulus"):
         for kind, floor in zip(("fixation", "saccade"), floors[stimulus], strict=True):

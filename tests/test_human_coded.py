@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import cohen_kappa_score
 
 from aerogaze.datasets.lund import load_lund
-from support import human_coded
+from support.human_coded import agreement, models
 
 
 @pytest.fixture(scope="module")
@@ -34,29 +34,29 @@ def test_kappa_and_its_paired_difference_equal_scikit_learns():
     }
     samples = pd.DataFrame({"person": rng.integers(8, size=600), "RA": truth, **noisy})
     good, poor = (cohen_kappa_score(labels == 1, truth == 1) for labels in noisy.values())
-    estimate = human_coded.kappa(samples, "good", "RA", 1, seed=0)
+    estimate = agreement.kappa(samples, "good", "RA", 1, seed=0)
     assert estimate.low < estimate.value == pytest.approx(good)
-    assert human_coded.kappa(samples, "good", "RA", 1, 0, minus="poor").value == pytest.approx(
+    assert agreement.kappa(samples, "good", "RA", 1, 0, minus="poor").value == pytest.approx(
         good - poor
     )
 
 
 def test_events_and_their_matches_by_hand():
     samples = labelled(RA="FFFFSSFFFFFF", other="FFFSSSFFFSFF")
-    true, found = (human_coded.label_events(samples, source) for source in ("RA", "other"))
+    true, found = (agreement.label_events(samples, source) for source in ("RA", "other"))
     assert_allclose(
         true[["onset", "duration", "x"]], [[0, 0.4, 1.5], [0.4, 0.2, 6], [0.6, 0.6, 8.5]]
     )
     assert true["amplitude"][1] == 2
     # The second fixation is cut in two, and neither piece is more than half of it.
-    assert human_coded.event_f1(found, true, "fixation", 0).value == pytest.approx(2 * 1 / (3 + 2))
-    assert human_coded.event_f1(found, true, "saccade", 0).value == pytest.approx(2 * 1 / (2 + 1))
+    assert agreement.event_f1(found, true, "fixation", 0).value == pytest.approx(2 * 1 / (3 + 2))
+    assert agreement.event_f1(found, true, "saccade", 0).value == pytest.approx(2 * 1 / (2 + 1))
 
 
 def test_the_loader_finds_every_person_and_the_true_rates(coded):
     rates = pd.Series([round(1 / item.recording.samples["time"][1]) for item in coded])
     assert rates.value_counts().to_dict() == {500: 31, 200: 3}
-    samples = human_coded.sample_table(coded)
+    samples = agreement.sample_table(coded)
     assert samples["person"].nunique() == 20
     assert samples.groupby("stimulus")["recording"].nunique().to_dict() == {
         "dots": 11,
@@ -66,19 +66,19 @@ def test_the_loader_finds_every_person_and_the_true_rates(coded):
 
 
 def test_the_coders_agree_as_published(coded):
-    samples = human_coded.sample_table(coded)
-    for (stimulus, kind), published in human_coded.PUBLISHED.loc["MN"].items():
-        found = human_coded.kappa(samples[samples["stimulus"] == stimulus], "MN", "RA", kind, 0)
+    samples = agreement.sample_table(coded)
+    for (stimulus, kind), published in agreement.PUBLISHED.loc["MN"].items():
+        found = agreement.kappa(samples[samples["stimulus"] == stimulus], "MN", "RA", kind, 0)
         assert found.value == pytest.approx(published, abs=0.006)
 
 
 def test_a_held_out_person_changes_nothing_that_is_learned(coded):
     people = {item.recording.person: item for item in coded if item.stimulus == "img"}
-    *train, kept, other = map(human_coded.make_track, list(people.values())[-7:])
+    *train, kept, other = map(models.make_track, list(people.values())[-7:])
     changed = other._replace(features=other.features[::-1].reset_index(drop=True))
     unlabelled = kept._replace(states=np.zeros_like(kept.states))
     before, after = (
-        human_coded.models.decode_fold(train[:4], test, "lognormal", 3, 8, 0)
+        models.decode_fold(train[:4], test, "lognormal", 3, 8, 0)
         for test in ([kept, other], [unlabelled, changed])
     )
     assert before.labels[0].equals(after.labels[0])
@@ -88,10 +88,7 @@ def test_a_held_out_person_changes_nothing_that_is_learned(coded):
 
 def test_features_use_no_label(coded):
     item = next(item for item in coded if len(item.labels) == 1997)  # one of those at 200 Hz
-    track = human_coded.make_track(item)
-    blind = human_coded.make_track(replace(item, labels=item.labels.assign(RA="pursuit")))
+    track = models.make_track(item)
+    blind = models.make_track(replace(item, labels=item.labels.assign(RA="pursuit")))
     assert track.features.equals(blind.features)
-    assert (
-        np.take(human_coded.STATES, track.states[track.steps]).tolist()
-        == item.labels["RA"].tolist()
-    )
+    assert np.take(models.STATES, track.states[track.steps]).tolist() == item.labels["RA"].tolist()

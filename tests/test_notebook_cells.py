@@ -47,6 +47,12 @@ def test_teaching_cells_use_neither_the_page_nor_what_a_report_cell_made(path):
             assert not names(cell, ast.Load) & (reported - taught), cell.source
 
 
+def test_no_assertion_stops_a_student_who_changed_something(path):
+    for cell in code_cells(path):
+        nodes = ast.walk(ast.parse(cell.source))
+        assert not any(isinstance(node, ast.Assert) for node in nodes), cell.source
+
+
 def test_report_cells_are_collapsed(path):
     for cell in filter(is_report, code_cells(path)):
         assert cell.metadata.get("jupyter", {}).get("source_hidden"), cell.source

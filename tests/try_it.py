@@ -96,6 +96,16 @@ def test_01_2_a_long_blink_hides_a_fixation_and_is_not_bridged(usual, change):
     assert re.search(r"<th>blink</th>\s*<td>\d</td>(\s*<td>1</td>){5}", long.text)  # from 60 Hz
 
 
+def test_01_3_a_high_threshold_misses_small_saccades_first(usual, change):
+    high, higher = (change({"PEAK_SPEED = 30": f"PEAK_SPEED = {speed}"}) for speed in (100, 200))
+    assert counts_in_01(high) == counts_in_01(usual)
+    assert counts_in_01(higher)[1] < counts_in_01(usual)[1]
+    for kind in ("saccade", "fixation"):
+        found = [report.get(metric=f"count_ratio_{kind}").value for report in (higher, high, usual)]
+        assert found[0] < found[1] < found[2]
+    assert "a threshold of 100°/s" in high.answer
+
+
 def test_02_1_no_effect_leaves_chance_shifts(usual, change):
     null = change({"EFFECT = 2": "EFFECT = 0"})
     assert "applies 2 times the shifts" in usual.text
