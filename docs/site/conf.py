@@ -3,7 +3,8 @@
 from pathlib import Path
 
 project = html_title = "aerogaze"
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "book_extension"]
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions += ["book_extension", "book_glossary"]
 nb_execution_mode = "off"
 nb_code_prompt_show, nb_code_prompt_hide = "Show code", "Hide code"
 myst_enable_extensions = ["dollarmath", "html_image"]
