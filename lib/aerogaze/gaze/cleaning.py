@@ -25,7 +25,7 @@ def clean(recording: Recording, clock: Clock | None = None, **thresholds: float)
         For part of a longer recording, the times to resample to.
     **thresholds
         What counts as an outlier, a blink or a loss. Each must be above zero. docs/features.md
-        gives every one its meaning and unit, as does the API reference.
+        describes them.
 
     Returns
     -------

@@ -33,8 +33,7 @@ def detect_events(
         If the samples are part of a recording, the clock of the whole, so that noise is estimated
         over the same stretches as there.
     **thresholds
-        What counts as a saccade. Each must be above zero. docs/features.md gives every one its
-        meaning and unit, as does the API reference.
+        What counts as a saccade. Each must be above zero. docs/features.md describes them.
 
     Returns
     -------
