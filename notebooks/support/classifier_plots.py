@@ -9,7 +9,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from aerogaze.report.theme import BLUE, COLOURS, GREY, INK, ORANGE, RED, SKY, label_of
+from aerogaze.report.theme import BLUE, GREY, ORANGE, RED, SKY, label_of
 
 
 def plot_learning(curves: pd.DataFrame) -> Figure:
@@ -49,34 +49,4 @@ def plot_splits(index: pd.DataFrame, folds: Mapping[str, Sequence[np.ndarray]]) 
     axes[0].invert_yaxis()
     handles = [Patch(fc=colour, ec=GREY, label=role) for role, colour in roles.items()]
     figure.legend(handles=handles, loc="outside upper center", ncols=len(roles))
-    return figure
-
-
-def draw_network(shapes: Mapping[str, Sequence[int]]) -> Figure:
-    """The CNN-LSTM as boxes, given the output shape of each of its layers by name."""
-    figure, ax = plt.subplots(figsize=(9, 3.2))
-    boxes = {}
-
-    def box(layer: str, x: float, y: float, text: str, colour: str, after: Sequence[str]) -> None:
-        style = {"boxstyle": "round,pad=0.45", "fc": (colour, 0.25), "ec": colour}
-        label = f"{text}\n{' × '.join(map(str, shapes[layer]))}"
-        boxes[layer] = ax.text(x, y, label, ha="center", va="center", size=8.5, bbox=style)
-        for source in after:
-            arrow = {"arrowstyle": "->", "color": INK, "patchB": boxes[layer].get_bbox_patch()}
-            arrow["patchA"] = boxes[source].get_bbox_patch()
-            if layer.endswith("joined") and source == after[0]:
-                arrow["connectionstyle"] = f"arc3,rad={-0.45 if y else 0.45}"
-            ax.annotate("", (x, y), boxes[source].get_position(), arrowprops=arrow)
-
-    for name, y, title in (("related", 1, "Time-related"), ("independent", 0, "Time-independent")):
-        box(name, 0, y, f"{title}\nfeatures", GREY, [])
-        box(f"{name}_conv3", 1.15, y, "3 × Conv1D,\nnorm, ReLU", COLOURS["cnn"], [name])
-        box(f"{name}_joined", 2.2, y, "Join, then\nnormalise", GREY, [name, f"{name}_conv3"])
-    box("lstm3", 3.15, 1, "3 × LSTM", COLOURS["lstm"], ["related_joined"])
-    box("related_output", 4, 1, "Flatten,\ndense", GREY, ["lstm3"])
-    box("independent_output", 4, 0, "Flatten,\ndense", GREY, ["independent_joined"])
-    ends = ["related_output", "independent_output"]
-    box("softmax", 4.95, 0.5, "Join, dense,\nsoftmax", COLOURS["cnn_lstm"], ends)
-    ax.set(xlim=(-0.55, 5.4), ylim=(-0.75, 1.75))
-    ax.axis("off")
     return figure

@@ -1,4 +1,4 @@
-"""Scan patterns, a moving scan and chains of states, for notebooks 03 and 05."""
+"""Scan patterns and a moving scan, for notebooks 03 and 05."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from aerogaze.report.gaze_plots import draw_panel
 from aerogaze.report.state_plots import plot_bands
-from aerogaze.report.theme import COLOURS, INK
+from aerogaze.report.theme import INK
 
 
 def plot_pattern(ax: Axes, pattern: Sequence[str], areas: Sequence[Any], screen: Any) -> None:
@@ -63,29 +63,3 @@ def animate_flight(
     frames = np.arange(start, end, 0.6)
     FuncAnimation(figure, show, frames).save(path, "pillow", fps=5, dpi=80)
     return figure
-
-
-def draw_chain(ax: Axes, states: Sequence[str], symbols: Sequence[str], segments: bool) -> None:
-    """A diagram of hidden states over observations: one state a step, or one a segment."""
-    starts = [t for t in range(len(states)) if not (segments and t and states[t] == states[t - 1])]
-    arrow = {"arrowstyle": "-|>", "color": INK, "lw": 0.8, "shrinkA": 0, "shrinkB": 0}
-    for first, after in pairwise([*starts, len(states)]):
-        width, state = after - first - 0.4, states[first]
-        ax.barh(1, width, 0.5, left=first - 0.3, fc=(COLOURS[state], 0.6), ec=INK, lw=0.6)
-        text = f"{state}, lasts {after - first}" if segments else state[0].upper()
-        ax.text((first + after - 1) / 2, 1, text, ha="center", va="center")
-        if first:
-            ax.annotate("", (first - 0.3, 1), (first - 0.7, 1), arrowprops=arrow)
-    for step, symbol in enumerate(symbols):
-        ax.annotate("", (step, 0.22), (step, 0.75), arrowprops=arrow)
-        ax.text(
-            step,
-            0,
-            symbol,
-            ha="center",
-            va="center",
-            bbox={"boxstyle": "circle", "fc": "w", "ec": INK},
-        )
-    ax.set(xlim=(-0.5, len(states) - 0.5), ylim=(-0.3, 1.35), xticks=[])
-    ax.set_yticks([0, 1], ["Seen", "Hidden"])
-    ax.spines[:].set_visible(False)

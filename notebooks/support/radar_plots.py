@@ -28,27 +28,16 @@ def draw_radar(
 
 
 def plot_distributions(windows: pd.DataFrame, features: Sequence[str]) -> Figure:
-    """A small histogram of each feature, in alert and in lapsed windows."""
+    """Each feature's cumulative distribution, in alert and in lapsed windows."""
     rows = -(-len(features) // 5)
-    figure, axes = plt.subplots(rows, 5, figsize=(9, 1.1 * rows + 0.5), layout="constrained")
-    states = {"alert": windows["lapsed"] == 0, "lapsed": windows["lapsed"] == 1}
+    figure, axes = plt.subplots(rows, 5, figsize=(9, 1.2 * rows + 0.5), sharey=True)
+    shares = np.linspace(0.01, 0.99, 99)  # the extremes would set every panel's scale
     for ax, feature in zip(axes.flat, features, strict=False):
-        values = windows[feature].dropna().astype(float).round(6)
-        values = values[values.between(*values.quantile([0.002, 0.998]))]
-        # Bins end between the values that occur, or counts would be drawn as a comb.
-        levels = np.unique(values)
-        cuts = np.searchsorted(levels, np.linspace(levels[0], levels[-1], 26)[1:-1], "right")
-        cuts = np.unique(cuts[cuts < levels.size])
-        bins = [levels[0], *(levels[cuts - 1] + levels[cuts]) / 2, levels[-1]]
-        for state, chosen in states.items():
-            counts, _ = np.histogram(values[chosen], bins)
-            ax.stairs(counts / max(counts.sum(), 1), bins, color=COLOURS[state], lw=1.2)
+        for lapsed, state in enumerate(["alert", "lapsed"]):
+            values = windows.loc[windows["lapsed"] == lapsed, feature].astype(float)
+            ax.plot(values.quantile(shares), shares, color=COLOURS[state], label=LABELS[state])
         ax.set_title(feature, size=8)
-        ax.tick_params(labelsize=7, left=False, labelleft=False)
-        ax.spines["left"].set_visible(False)
     for ax in axes.flat[len(features) :]:
-        ax.axis("off")
-    lines = [plt.Line2D([], [], color=COLOURS[state], label=LABELS[state]) for state in states]
-    figure.legend(handles=lines, loc="outside upper right", ncols=2)
-    plt.close(figure)  # or a notebook would show it twice
+        ax.remove()
+    figure.legend(handles=axes.flat[0].lines, loc="outside upper right", ncols=2)
     return figure
