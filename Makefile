@@ -24,7 +24,7 @@ endif
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: reproduce test try-it lab site bench lint clean help
+.PHONY: reproduce examples test try-it lab site bench lint clean help
 
 reproduce: $(BASE) ## Run the study into reports/ (about half an hour; PROFILE=quick takes minutes)
 ifneq ($(value STUDY),)
@@ -33,13 +33,21 @@ else
 	@$(BIN)/python -m aerogaze.study.reproduce --profile $(PROFILE) $(ONLY)
 endif
 
+examples: $(BASE) ## Run the two example studies, into reports/examples/ (minutes)
+	@$(BIN)/python -m aerogaze.study.cli run-study example/study.toml
+	@$(BIN)/python -m aerogaze.study.cli run-study example/fixations/study.toml
+	@mkdir -p reports/examples
+	@cp example/study_report/report.html reports/examples/gaze.html
+	@cp example/fixations/study_report/report.html reports/examples/fixations.html
+	@cp example/fixations/study_report/figures/your_recordings_time_course.png reports/examples/fixations.png
+
 test: $(DEV) ## Run the tests, then the quick study (about 15 minutes)
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 	$(BIN)/python -m aerogaze.study.reproduce --profile quick
-	$(BIN)/python -m pytest -q tests/try_it.py -k "02_1 or 04_3 or 05_1_geometric"
+	$(BIN)/python -m pytest -q tests/notebooks/try_it.py -k "02_1 or 04_3 or 05_1_geometric"
 
 try-it: $(DEV) ## Make every "Try it" change in the notebooks, and check what follows (slow)
-	$(BIN)/python -m pytest -q tests/try_it.py
+	$(BIN)/python -m pytest -q tests/notebooks/try_it.py
 
 lab: $(BASE) ## Open the notebooks in JupyterLab
 	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks

@@ -1,7 +1,6 @@
 """Scan patterns and a moving scan, for notebooks 03 and 05."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +11,23 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from aerogaze.datasets.cockpit import WINDOW_PX
 from aerogaze.report.gaze_plots import draw_panel
 from aerogaze.report.state_plots import plot_bands
 from aerogaze.report.theme import INK
 
 
 def plot_pattern(ax: Axes, pattern: Sequence[str], areas: Sequence[Any], screen: Any) -> None:
-    """A scan pattern as arrows, each area marked with its turns. "Outside" lies above the areas."""
+    """A scan pattern as numbered visits, joined in order. "Outside" is drawn at the window."""
     draw_panel(ax, areas, screen)
-    corners = np.concatenate([area.corners for area in areas])
-    (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
-    above = np.array([(left + right) / 2, top - 0.2 * (bottom - top)])
     centres = {area.name: np.mean(area.corners, axis=0) for area in areas}
-    spots = {name: tuple(centres.get(name, above)) for name in pattern}
-    arrow = {"arrowstyle": "-|>", "color": INK, "shrinkA": 9, "shrinkB": 9}
-    for start, end in pairwise(pattern):
-        bent = arrow | {"connectionstyle": "arc3,rad=0.2"}
-        ax.annotate("", spots[end], spots[start], arrowprops=bent)
-    for name, spot in spots.items():
-        turns = ",".join(str(turn) for turn, item in enumerate(pattern, 1) if item == name)
-        ax.annotate(turns, spot, ha="center", va="center", weight="bold", size=8)
-    ax.set(xlim=(left - 10, right + 10), ylim=(bottom + 10, top - 0.3 * (bottom - top)))
+    spots = []
+    for turn, name in enumerate(pattern):
+        aside = 85 * np.array([np.sin(turn), -np.cos(turn)])  # so that no return hides a visit
+        spots.append(centres.get(name, WINDOW_PX) + aside)
+        ax.annotate(str(turn + 1), spots[-1], ha="center", va="center", size=8)
+    ax.plot(*np.transpose(spots), "o-", c=INK, mfc="w", ms=11, lw=0.8)
+    ax.set(xlim=(360, 1560), ylim=(1080, 40))
     ax.set_axis_off()
 
 

@@ -2,7 +2,10 @@
 
 import gzip
 import json
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -434,3 +437,11 @@ def test_real_and_awkward_files_give_their_expected_rows(shared, folder, capsys)
             else:
                 value = int(text) if text.isdigit() else text or None
             assert found[name] == value, (row.Index, name)
+
+
+def test_inspect_prints_any_name_in_a_windows_encoding(tmp_path):
+    rows = ["person,time_ms,x,y", *(f"Łukasz,{10 * n},{500 + n},600" for n in range(40))]
+    (tmp_path / "gaze.csv").write_text("\n".join([*rows, ""]), "utf-8")
+    command = [sys.executable, "-m", "aerogaze.study.cli", "inspect", tmp_path / "gaze.csv"]
+    said = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert b"\\u0141ukasz" in said

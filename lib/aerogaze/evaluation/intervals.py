@@ -47,30 +47,27 @@ def standard_error(draws: ArrayLike, n_people: int, by_seed: ArrayLike = ()) -> 
     if n_people < 2 or np.isnan(draws).all():
         return np.nan, np.nan
     of_people = np.nanvar(np.asarray(draws)) * n_people / (n_people - 1)
+    return with_seeds(of_people, n_people - 1, by_seed)
+
+
+def with_seeds(variance: float, df: float, by_seed: ArrayLike) -> tuple[float, float]:
+    """The standard error once the variance between seeds is added, and Satterthwaite's df."""
     repeats = np.asarray(by_seed, float)
     repeats = repeats[~np.isnan(repeats)]
     if np.unique(repeats).size < 2:
-        return np.sqrt(of_people), n_people - 1
+        return np.sqrt(variance), df
     of_training = repeats.var(ddof=1) / repeats.size
-    variance = of_people + of_training
-    df = variance**2 / (of_people**2 / (n_people - 1) + of_training**2 / (repeats.size - 1))
-    return np.sqrt(variance), df
+    total = variance + of_training
+    return np.sqrt(total), total**2 / (variance**2 / df + of_training**2 / (repeats.size - 1))
 
 
 def t_interval(value: float, error: float, df: float, limits: Limits = ANY) -> Estimate:
-    """A value with Student's 95% interval, kept within `limits`."""
+    """A value with Student's 95% interval, kept within `limits`.
+
+    A bootstrap's percentiles would be too narrow: with four people they miss one time in five.
+    """
     margin = stdtrit(df, 0.975) * error
     return Estimate(float(value), *np.clip([value - margin, value + margin], *limits).tolist())
-
-
-def summarise(values: ArrayLike, n_people: int, limits: Limits = ANY) -> Estimate:
-    """The estimate from a statistic of each row of `resampled_counts`, kept within `limits`.
-
-    The resamples give a standard error, and Student's t the interval. Their percentiles would be
-    too narrow: with four people those miss the truth one time in five.
-    """
-    values = np.asarray(values, float)
-    return t_interval(values[0], *standard_error(values[1:], n_people), limits)
 
 
 def mean_interval(per_person: ArrayLike, seed: int = 0) -> Estimate:
@@ -97,4 +94,5 @@ def mean_interval(per_person: ArrayLike, seed: int = 0) -> Estimate:
     values = values[~np.isnan(values)]
     if not values.size:
         return Estimate(np.nan, np.nan, np.nan)
-    return summarise(resampled_counts(values.size, seed) @ values / values.size, values.size)
+    means = resampled_counts(values.size, seed) @ values / values.size
+    return t_interval(means[0], *standard_error(means[1:], values.size))

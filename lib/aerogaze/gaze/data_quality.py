@@ -31,10 +31,6 @@ def quality(recording: Recording, samples: pd.DataFrame) -> dict[str, float]:
         ``minutes``, ``rate_hz``, the share ``lost_as_read``, the share of samples with each status,
         and ``precision_deg``, the median distance between successive tracked samples.
     """
-    return _quality(_positions(recording.samples), samples)
-
-
-def _quality(as_read: np.ndarray, samples: pd.DataFrame) -> dict[str, float]:
     interval = sampling_interval(samples["time"].to_numpy())
     status = status_codes(samples)
     moves = np.hypot(*np.diff(_positions(samples).compress(status != FILLED, axis=1)))
@@ -43,7 +39,7 @@ def _quality(as_read: np.ndarray, samples: pd.DataFrame) -> dict[str, float]:
     return {
         "minutes": len(samples) * interval / 60,
         "rate_hz": 1 / interval,
-        "lost_as_read": float(np.isnan(as_read).any(axis=0).mean()),
+        "lost_as_read": float(np.isnan(_positions(recording.samples)).any(axis=0).mean()),
         **dict(zip(STATUSES, shares.tolist(), strict=True)),
         "precision_deg": float(np.median(moves)) if moves.size else np.nan,
     }
@@ -78,9 +74,8 @@ def assess(
 ) -> tuple[dict[str, float], list[str]]:
     """`quality` with the numbers of `fixations`, `saccades` and `blinks`, and its warnings."""
     kinds = events["kind"].tolist()
-    as_read = _positions(recording.samples)
     said = []
-    found = _quality(as_read, samples) | {f"{kind}s": kinds.count(kind) for kind in KINDS}
+    found = quality(recording, samples) | {f"{kind}s": kinds.count(kind) for kind in KINDS}
     minutes = found["minutes"] * (1 - found["lost"])
     for kind, (fewest, needed, most) in PLAUSIBLE.items():
         count = found[f"{kind}s"]
@@ -104,7 +99,7 @@ def assess(
             f"Its eyes seem shut for {shut:.0%} of the time. Unless the person dozed, the tracker "
             "has marked its losses as blinks."
         )
-    moves = np.abs(np.diff(as_read)).sum(axis=0)
+    moves = np.abs(np.diff(_positions(recording.samples))).sum(axis=0)
     if (held := (moves == 0).sum() / max(1, (moves >= 0).sum())) > MOST_HELD:
         said.append(
             f"Its samples are held: {held:.0%} repeat the position before. The tracker is slower "

@@ -1,18 +1,16 @@
 """First guesses at each step's state, for fitting without labels."""
 
 import warnings
-from functools import cache
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from threadpoolctl import ThreadpoolController
 
 from aerogaze.markov.emissions import Categorical, Emissions, LogLikelihoods, noise_variance
+from aerogaze.markov.expectation import thread_pools
 from aerogaze.markov.pooled import Pooled
 from aerogaze.markov.sequences import segments
 
 MOST_DIMENSIONS = 32  # more symbols than this are projected at random
-_thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
 
 
 def as_points(
@@ -80,5 +78,5 @@ def _k_means(
     n_clusters = min(n_states, len(averages))
     k_means = KMeans(n_clusters, n_init=n_init, max_iter=10, random_state=rng.integers(2**31))
     # Threads cost more than they save here. Equal points, as symbols give, need no warning.
-    with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
+    with thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
         return k_means.fit_predict(averages, sample_weight=lengths).repeat(lengths)

@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 from aerogaze.markov import kernels, log_space
 
 BATCH_WORK = 3 * 10**7  # steps × states × durations: ten milliseconds, which repay a thread
-_libraries = cache(ThreadpoolController)  # finding them takes milliseconds
+thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
 
 
 def expect(
@@ -59,7 +59,7 @@ def log_likelihood(start: Array, a: Array, log_p: Array, log_b: Array, rows: Arr
 
 def _threads() -> int:
     """As many as other numerical libraries may use, which in a pool's worker is one."""
-    limits = [pool["num_threads"] for pool in _libraries().info()]
+    limits = [pool["num_threads"] for pool in thread_pools().info()]
     return min([numba.config.NUMBA_NUM_THREADS, *limits])  # type: ignore[attr-defined]
 
 

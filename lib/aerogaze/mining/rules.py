@@ -47,14 +47,10 @@ def mine_rules(
     return rules.sort_values(["support", "pattern"], ascending=[False, True], ignore_index=True)
 
 
-def support_of(
-    sequences: pd.DataFrame, patterns: Iterable[Pattern], max_gap: int = 1
-) -> np.ndarray:
-    """The share of sequences that hold each pattern."""
+def support_of(sequences: pd.DataFrame, patterns: Iterable[Pattern]) -> np.ndarray:
+    """The share of sequences that hold each pattern, with no item skipped."""
     wanted = [tuple((item,) for item in pattern) for pattern in patterns]
-    return (
-        count_support(_events(sequences), wanted, max_gap=max_gap) / sequences["sequence"].nunique()
-    )
+    return count_support(_events(sequences), wanted, max_gap=1) / sequences["sequence"].nunique()
 
 
 def count_against_chance(

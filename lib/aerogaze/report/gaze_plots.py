@@ -86,7 +86,7 @@ def plot_heat(ax: Axes, fixations: pd.DataFrame, screen: Any) -> AxesImage:
     return image
 
 
-def shade_events(ax: Axes, events: pd.DataFrame, band: tuple[float, float] = (0, 1)) -> None:
+def shade_events(ax: Axes, events: pd.DataFrame) -> None:
     """Shade the time span of each event.
 
     Parameters
@@ -95,13 +95,11 @@ def shade_events(ax: Axes, events: pd.DataFrame, band: tuple[float, float] = (0,
         With time along x.
     events
         With ``kind``, ``onset`` and ``duration``.
-    band
-        The bottom and top of the shading, as shares of the axes' height.
     """
     for kind, group in events.groupby("kind", sort=False):
         ax.broken_barh(
             group[["onset", "duration"]].to_numpy().tolist(),
-            (band[0], band[1] - band[0]),
+            (0, 1),
             transform=ax.get_xaxis_transform(),
             color=COLOURS[str(kind)],
             label=LABELS[str(kind)],

@@ -8,7 +8,7 @@ import pandas as pd
 
 from aerogaze.datasets.lund import CODERS, CodedRecording
 from aerogaze.evaluation import Resampled
-from aerogaze.evaluation.intervals import SHARE, Estimate, resampled_counts, summarise
+from aerogaze.evaluation.intervals import Estimate, resampled_counts
 from aerogaze.gaze import FEATURES, label_samples, measure
 from aerogaze.recordings import Recording
 
@@ -109,9 +109,9 @@ def kappa_table(
 
 
 def label_events(samples: pd.DataFrame, source: str) -> pd.DataFrame:
-    """Runs of one label, with the columns of `detect_events`, a `recording` and a `person`."""
+    """Runs of one label, with the columns of `detect_events` and a `recording`."""
     tables = []
-    for (name, person), part in samples.groupby(["recording", "person"], sort=False):
+    for name, part in samples.groupby("recording", sort=False):
         kind, time = part[source].to_numpy(), part["time"].to_numpy()
         first = np.flatnonzero(np.r_[True, kind[1:] != kind[:-1]])
         size = np.diff(first, append=len(kind))
@@ -122,21 +122,17 @@ def label_events(samples: pd.DataFrame, source: str) -> pd.DataFrame:
         columns = {"kind": kind[first], "onset": time[first], "offset": time[first] + duration}
         columns |= {"duration": duration, "x": place.real, "y": place.imag}
         columns["amplitude"] = np.where(moving, abs(landing - gaze[first]), np.nan)
-        tables.append(pd.DataFrame(columns).assign(recording=str(name), person=str(person)))
+        tables.append(pd.DataFrame(columns).assign(recording=str(name)))
     return pd.concat(tables, ignore_index=True)
 
 
-def event_f1(found: pd.DataFrame, true: pd.DataFrame, kind: str, seed: int) -> Estimate:
+def event_f1(found: pd.DataFrame, true: pd.DataFrame, kind: str) -> float:
     """F1 of whole events. Two match if they share over half of their joint span."""
     ours, theirs = (events[events["kind"] == kind] for events in (found, true))
-    pairs = ours.merge(theirs, on=["recording", "person"])
+    pairs = ours.merge(theirs, on="recording")
     onsets, offsets = (pairs[[f"{edge}_x", f"{edge}_y"]].to_numpy() for edge in ("onset", "offset"))
     overlap = (offsets.min(1) - onsets.max(1)) / (offsets.max(1) - onsets.min(1))
-    people = true["person"].unique()
-    tables = (pairs[overlap > 0.5 + 1e-9], ours, theirs)
-    counts = [table["person"].value_counts().reindex(people, fill_value=0) for table in tables]
-    matched, n_found, n_true = np.array(counts) @ resampled_counts(len(people), seed).T
-    return summarise(2 * matched / (n_found + n_true), len(people), SHARE)
+    return 2 * (overlap > 0.5 + 1e-9).sum() / (len(ours) + len(theirs))
 
 
 def window_table(

@@ -46,13 +46,13 @@ def recent_misses(windows: pd.DataFrame, horizon: float = 0) -> pd.DataFrame:
     """
     parts = []
     for _, own in windows.sort_values("start").groupby("recording"):
-        settled = np.searchsorted(own["end"] + horizon, own["start"] + 1e-6)
+        n_known = np.searchsorted(own["end"] + horizon, own["start"] + 1e-6)
         labels = pd.Series(np.append(0.0, own["label"]))
         rates = {
             f"misses_{n}": labels.ewm(halflife=n, adjust=False).mean() for n in MISSES_HALF_LIVES
         }
         # The root, since the first miss says more than the fifth.
-        parts.append(pd.DataFrame(rates).iloc[settled].set_axis(own.index) ** 0.5)
+        parts.append(pd.DataFrame(rates).iloc[n_known].set_axis(own.index) ** 0.5)
     return pd.concat(parts).loc[windows.index]
 
 

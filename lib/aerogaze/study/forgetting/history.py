@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from aerogaze.classifiers import Classifier
 from aerogaze.evaluation import Fold, make_folds
 from aerogaze.evaluation.folds import fit_fold
-from aerogaze.evaluation.intervals import t_interval
+from aerogaze.evaluation.intervals import t_interval, with_seeds
 from aerogaze.gaze import Sequences
 from aerogaze.study.forgetting.comparison import with_seed
 from aerogaze.study.run import Run
@@ -114,12 +114,7 @@ def gaze_odds_ratio(predictions: pd.DataFrame, delay: float, time: str = "end") 
         designs[str(seed)] = design.join(own[["label", "person"]])
     fits = {seed: _gaze_coefficient(design) for seed, design in designs.items()}
     value, error, df = _gaze_coefficient(pd.concat(designs.values()))
-    if len(fits) > 1:  # with Welch-Satterthwaite degrees of freedom, as in `table_over_seeds`
-        between = np.var([fit[0] for fit in fits.values()], ddof=1) / len(fits)
-        variance = error**2 + between
-        df = variance**2 / (error**4 / df + between**2 / (len(fits) - 1))
-        error = np.sqrt(variance)
-    fits["all"] = value, error, df
+    fits["all"] = value, *with_seeds(error**2, df, [fit[0] for fit in fits.values()])
     rows = []
     for seed, (value, error, df) in fits.items():
         estimate = t_interval(value, error, df)

@@ -121,10 +121,7 @@ class Recogniser:
             Each dwell's most probable ``state``, and its state on the ``viterbi`` path.
         """
         whole = list(self._log_likelihoods(dwells, past_only=False))
-        decoder = self._decoder()
-        path = np.zeros(len(dwells), int)
-        for rows, log_b in whole:
-            path[rows] = decoder.decode(log_b)[1]
+        path = _joined(self._decoder().predict, whole)
         return self._states(dwells, whole).to_frame().assign(viterbi=np.array(self.names)[path])
 
     def filter(self, dwells: pd.DataFrame) -> pd.DataFrame:
@@ -180,24 +177,16 @@ class Recogniser:
         )
 
     def _states(self, dwells: pd.DataFrame, recordings: LogLikelihoodRows) -> pd.Series:
-        decoder = self._decoder()
-        found = np.zeros(len(dwells), int)
-        for rows, log_b in recordings:
-            found[rows] = decoder.predict_proba(log_b).argmax(1)
+        found = _joined(self._decoder().predict_proba, recordings).argmax(1)
         return pd.Series(np.array(self.names)[found], dwells.index, name="state")
 
     def _filtered(self, dwells: pd.DataFrame, recordings: LogLikelihoodRows) -> pd.DataFrame:
-        chain = self._chain()
-        posteriors = np.zeros((len(dwells), len(self.names)))
-        for rows, log_b in recordings:
-            posteriors[rows] = chain.filter(log_b)
+        posteriors = _joined(self._chain().filter, recordings)
         return pd.DataFrame(posteriors, dwells.index, list(self.names))
 
     def _scores(self, dwells: pd.DataFrame, recordings: LogLikelihoodRows) -> pd.Series:
-        chain = self._chain()
-        fit = np.zeros(len(dwells))
-        for rows, log_b in recordings:
-            fit[rows] = chain.score(log_b) / len(rows)
+        score = self._chain().score
+        fit = _joined(lambda log_b: np.full(len(log_b), score(log_b) / len(log_b)), recordings)
         return pd.Series(fit, dwells.index)
 
     def _decoder(self) -> HSMM:
@@ -225,6 +214,12 @@ class Recogniser:
                 else:
                     values, value_at = emissions.encode(observed[rows])
                     yield rows, emissions.log_likelihoods(values)[value_at]
+
+
+def _joined(answer: Callable, recordings: LogLikelihoodRows) -> np.ndarray:
+    """The answers for each recording's log-likelihoods, in the order of the dwells."""
+    in_order = sorted(recordings, key=lambda recording: recording[0][0])
+    return np.concatenate([answer(log_b) for _, log_b in in_order])
 
 
 def _people(dwells: pd.DataFrame) -> pd.Series:

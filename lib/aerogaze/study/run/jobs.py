@@ -6,19 +6,16 @@ import traceback
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from functools import cache, lru_cache, partial
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
 from aerogaze.study.run.cache import make_entry
 from aerogaze.study.run.fingerprint import Fingerprints, Name, Unsure, look_up
 from aerogaze.study.run.sources import SENT_BY_VALUE, is_users
 
 Expected = Mapping[Name, tuple[str, bytes]]  # each name's digest and packed value, as sent
-LARGE_BYTES = 10**6
 
 
 class OtherCode(RuntimeError):
@@ -35,32 +32,6 @@ class _Packer(cloudpickle.Pickler):
 
 def _memoised(function: Callable, parameters: dict) -> Callable:
     return lru_cache(**parameters)(function)
-
-
-def pack_beside(call: partial, folder: Path) -> bytes:
-    """A call for a worker on this machine. Its large arrays go by `folder`, once for all calls."""
-    arguments = [_Mapped(given, folder) if _is_large(given) else given for given in call.args]
-    return pack(partial(call.func, *arguments))
-
-
-def _is_large(value: object) -> bool:
-    return type(value) is np.ndarray and not value.dtype.hasobject and value.nbytes > LARGE_BYTES
-
-
-class _Mapped:
-    """Unpickles as the array. A job's changes to it stay its own."""
-
-    def __init__(self, array: np.ndarray, folder: Path) -> None:
-        self.path = folder.absolute() / f"{id(array)}.npy"
-        if not self.path.exists():
-            np.save(self.path, array)
-
-    def __reduce__(self) -> tuple:
-        return _open_mapped, (self.path,)
-
-
-def _open_mapped(path: Path) -> np.ndarray:
-    return np.asarray(np.load(path, mmap_mode="c"))
 
 
 def pack(value: object) -> bytes:

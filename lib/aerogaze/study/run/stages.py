@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from aerogaze.paths import cache_folder
@@ -15,7 +14,7 @@ from aerogaze.study.run.cache import keep, make_entry, open_entry, recall
 from aerogaze.study.run.fingerprint import Fingerprints, Name, Unsure
 from aerogaze.study.run.jobs import (
     OtherCode,
-    pack_beside,
+    pack,
     pack_name,
     pack_with_modules,
     perform,
@@ -137,12 +136,10 @@ class Run:
         # A failure ends the local workers, so those of a second try import every file afresh.
         for _ in range(2):
             try:
-                with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-                    jobs = _jobs(dict(missing), None if cluster else Path(folder))
-                    finished = in_parallel(jobs, cluster)
-                    for key, entry in progress(finished, label, len(missing)):
-                        results[key] = self._keep(key, entry)
-                        del missing[key]
+                finished = in_parallel(_jobs(dict(missing), cluster), cluster)
+                for key, entry in progress(finished, label, len(missing)):
+                    results[key] = self._keep(key, entry)
+                    del missing[key]
                 return
             except OtherCode as error:
                 if cluster:
@@ -165,11 +162,9 @@ class Run:
         return open_entry(entry)[1]
 
 
-def _jobs(calls: Calls, shared_folder: Path | None) -> Jobs:
+def _jobs(calls: Calls, cluster: str | None) -> Jobs:
     packed = cache(pack_name)
     for key, (call, reached) in calls.items():
         expected = {name: (digest, packed(name)) for name, digest in reached.items()}
-        if shared_folder:
-            yield key, partial(perform, pack_beside(call, shared_folder), expected)
-        else:
-            yield key, partial(perform, pack_with_modules(call, reached), expected)
+        job = pack_with_modules(call, reached) if cluster else pack(call)
+        yield key, partial(perform, job, expected)

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Mapping
 
 import pandas as pd
-from tqdm import tqdm
 
 from aerogaze import gaze
+from aerogaze.progress import progress
 from aerogaze.recordings import InputError
 from aerogaze.recordings.files import naming
 from aerogaze.recordings.log import EXCLUDED
@@ -124,7 +124,7 @@ def _measure_files(study: Study, run: Run | None, steps: Mapping) -> list[Measur
     has_areas = bool(study.areas) or "areas" in study.sheets
     settings = Settings(study.areas, has_areas, {**run.steps, **steps} if run else steps)
     if not run:
-        sources = tqdm(study.sources, "Files", leave=False, delay=3)
+        sources = progress(study.sources, "Files")
         return [measure_file(source, settings) for source in sources]
     jobs = [(source, settings, _digests(source)) for source in study.sources]
     # Starting a local worker would take longer than most files.

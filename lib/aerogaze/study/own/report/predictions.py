@@ -164,15 +164,13 @@ def show_perception(report: Report, held_out: pd.DataFrame | None) -> None:
     report.record_table(summary.assign(dataset=report.dataset, protocol="by_person"))
     report.analysed["the perception models", "no labels"] = held_out
     estimates = {
-        LABELS[seen]: [
-            perception_scores.pick(summary, model="hmm", metric="chance", observations=seen),
-            perception_scores.pick(summary, model="hmm", metric="accuracy", observations=seen),
-            perception_scores.pick(summary, model="hsmm", metric="accuracy", observations=seen),
-            perception_scores.pick(
-                summary, "hmm", model="hsmm", metric="accuracy", observations=seen
-            ),
+        LABELS[str(seen)]: [
+            pick(rows, model="hmm", metric="chance"),
+            pick(rows, model="hmm", metric="accuracy"),
+            pick(rows, model="hsmm", metric="accuracy"),
+            pick(rows, "hmm", metric="accuracy"),
         ]
-        for seen in ("pooled", "areas", "gaussian")
+        for seen, rows in summary.groupby("observations", sort=False)
     }
     report.say("### Perception: the HSMM against the HMM")
     report.show(

@@ -179,6 +179,6 @@ def test_a_long_speed_span_does_not_bridge_a_blink():
 
 def test_every_threshold_is_tested_and_documented_with_its_default():
     assert {case[0] for case in PLANTED + RISING} == set(DEFAULTS)
-    page = (Path(__file__).parents[1] / "docs/features.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/features.md").read_text("utf-8")
     rows = re.findall(r"^\| `(\w+)` \| ([\d,]+\.?\d*)", page, re.M)
     assert {name: float(default.replace(",", "")) for name, default in rows} == DEFAULTS

@@ -114,3 +114,8 @@ def test_the_lift_of_scans_is_kept_apart_from_that_of_alternations():
     assert long.to_dict() == pytest.approx(
         {"lift": 79 / 30, "lift_two_areas": 3.5, "lift_three_areas": 0.9}
     )
+
+
+def test_a_short_table_is_one_scanpath():
+    dwells = pd.DataFrame({"area": [*"ABA"], "onset": range(3), "offset": range(1, 4)})
+    assert scanning.stretches(dwells).to_dict("list") == {"sequence": [0] * 3, "item": [*"ABA"]}

@@ -4,11 +4,14 @@ import ast
 import base64
 import inspect
 import io
+import json
+import os
 import pkgutil
 import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
@@ -20,9 +23,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from PIL import Image
 from playwright.sync_api import Download, Locator, sync_playwright
 
+from aerogaze.gaze.thresholds import Cleaning, Detection
 from aerogaze.study import own
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 SURVEY = """() => {
     const all = selector => [...document.querySelectorAll(selector)];
@@ -180,6 +184,26 @@ def test_search_for_a_name_puts_its_entry_first(query, entry, tab, site):
         assert "reports/03_scan_patterns" in pages
 
 
+def test_search_for_a_term_puts_its_definition_first(tab, site):
+    assert "reports/01_preprocessing" in found_by("kappa", tab, site)
+    tab.click("ul.search a")
+    assert "0 at chance" in tab.inner_text("section:target")
+
+
+def test_every_chapter_links_terms_to_the_glossary_once_each(site):
+    for page in site.glob("reports/0*.html"):
+        linked = re.findall(r'class="term [^>]*glossary.html#([\w-]+)', page.read_text("utf-8"))
+        assert len(linked) == len(set(linked)) > 5, page.name
+
+
+def test_the_cover_and_the_manual_show_the_examples_reports(tab, site):
+    for page in ("index.html", "docs/your-study.html"):
+        tab.goto((site / page).as_uri())
+        tab.click("article a[href$='examples/fixations.html']")
+        tab.wait_for_url("**/fixations.html")
+        assert "Simulated data" in tab.inner_text("body")
+
+
 def test_the_cover_fits_a_phone_and_its_figure_enlarges(tab, site):
     tab.goto((site / "index.html").as_uri())
     edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
@@ -261,6 +285,42 @@ def test_the_study_downloads_with_what_its_notebooks_need_and_no_solution(tab, s
     needed = {path.relative_to(ROOT).as_posix() for one in patterns for path in ROOT.glob(one)}
     assert needed <= names
     assert not [name for name in names if "solutions" in name or "__pycache__" in name]
+
+
+@pytest.fixture
+def lab(site, tmp_path):
+    """The address of JupyterLab on this machine, serving the book's download of the study."""
+    shutil.unpack_archive(next(site.rglob("aerogaze.zip")), tmp_path)
+    study = tmp_path / "aerogaze"
+    folders = {f"JUPYTER_{kind}_DIR": str(tmp_path) for kind in ("RUNTIME", "CONFIG", "DATA")}
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | folders | {"PYTHONPATH": str(study / "lib"), "PATH": path}
+    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
+    options += ["--LabApp.extension_manager=readonly"]  # the usual one asks PyPI for its list
+    command = [sys.executable, "-m", "jupyterlab", *options]
+    with subprocess.Popen(command, cwd=study, env=environment) as server:
+        try:
+            # It writes this page after the file that holds its address.
+            while not any(tmp_path.glob("jpserver-*.html")):
+                assert server.poll() is None, "JupyterLab did not start"
+                time.sleep(0.1)
+            running = json.loads(next(tmp_path.glob("jpserver-*.json")).read_text())
+            yield f"{running['url']}lab/tree/{{}}?token={running['token']}"
+        finally:
+            server.terminate()
+
+
+def test_jupyterlab_runs_the_first_cells_of_the_downloaded_study(browser, lab):
+    with browser.new_context() as context:
+        context.set_default_timeout(120_000)
+        tab = context.new_page()
+        tab.goto(lab.format("notebooks/01_preprocessing.ipynb"))
+        tab.get_by_text("| Idle").wait_for()
+        tab.click(".jp-Notebook h1")
+        for _ in range(7):  # as far as the first table
+            tab.keyboard.press("Shift+Enter")
+        shown = tab.locator(".jp-OutputArea table, [data-mime-type$='stderr']").first
+        assert "pupil" in shown.inner_text()
 
 
 def test_the_examples_download_with_their_data(tab, site, tmp_path):
@@ -349,6 +409,13 @@ def test_the_reference_shows_short_types_and_defaults(tab, site):
     assert not re.findall(r".*(?:_SupportsArray|~|<).*", shown)
 
 
+def test_the_reference_gives_each_threshold_a_meaning_and_a_default(tab, site):
+    tab.goto((site / "api" / "gaze.html").as_uri())
+    for function, thresholds in {"clean": Cleaning, "detect_events": Detection}.items():
+        entry = tab.inner_text(f"[id='aerogaze.gaze.{function}'] + dd")
+        assert set(re.findall(r"(\w+) – .+ Default: ", entry)) == set(thresholds._fields)
+
+
 def test_search_works_from_disk(tab, site):
     faults = watch(tab)
     tab.goto((site / "search.html").as_uri() + "?q=viterbi")
@@ -369,6 +436,9 @@ def tiny(tmp_path_factory):
     (root / "pyproject.toml").write_text(
         '[tool.hatch.build.targets.wheel]\nonly-include = ["docs"]\nforce-include = {}'
     )
+    (root / "docs" / "glossary.md").write_text(
+        "# Glossary\n\n## All\n\n### Kappa\n\nAgreement.\n\n### Support\n\nA count.\n"
+    )
     (root / "LICENSE").write_text("Terms")
     (root / "docs" / "b.md").write_text("# B\n\n## 2.1 What's `this`?\n\n$$\\frac{a}{b}$$")
     Image.new("RGB", (900, 90)).save(picture := io.BytesIO(), "PNG")
@@ -379,7 +449,8 @@ def tiny(tmp_path_factory):
     ]
     alt = {"image/png": {"alt": 'Dark: a "bar" [1] <b>'}}
     outputs = [new_output("display_data", data, metadata=alt) for data in shown]
-    cells = [new_markdown_cell("# A"), new_code_cell("taught()")]
+    prose = "# A\n\n`kappa`, Kappas and kappa support a pattern's *support*."
+    cells = [new_markdown_cell(prose), new_code_cell("taught()")]
     cells.append(new_code_cell("page.never_run()", outputs=outputs))
     language = {"language_info": {"name": "python"}}
     nbformat.write(new_notebook(cells=cells, metadata=language), root / "reports" / "01_a.ipynb")
@@ -410,6 +481,14 @@ def test_outputs_and_links_survive(tab, tiny):
     tab.click("article a:text-is('B')")
     tab.wait_for_selector("math mfrac")
     assert tab.url.endswith("docs/b.html#21-whats-this")
+
+
+def test_a_term_is_linked_at_its_first_use_in_prose(tab, tiny):
+    tab.goto((tiny[0] / "reports" / "01_a.html").as_uri())
+    assert tab.locator("a.term").all_inner_texts() == ["Kappas", "support"]
+    assert tab.get_attribute("em a.term", "title") == "A count."
+    tab.click("a.term")
+    assert "Agreement" in tab.inner_text("section:target")
 
 
 def test_a_folder_of_other_files_is_not_replaced(tiny, tmp_path):

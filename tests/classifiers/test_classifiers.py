@@ -1,4 +1,5 @@
 import os
+import random
 import subprocess
 import sys
 
@@ -331,3 +332,25 @@ assert settings() == before
 """
     clean = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
     subprocess.run([sys.executable, "-c", program], env=clean, check=True)
+
+
+def test_a_network_of_ones_own_repeats_and_leaves_the_generators_alone():
+    def small(steps, n_features):
+        import keras
+
+        layers = [
+            keras.layers.Flatten(),
+            keras.layers.Dropout(0.5),
+            keras.layers.Dense(2, "softmax"),
+        ]
+        return keras.Sequential([keras.Input((steps, n_features)), *layers])
+
+    def fitted(seed):
+        x = np.random.default_rng(0).normal(size=(20, 2, 3))
+        return Network(small, 1, seed).fit(x, np.arange(20) % 2).weights_[0]
+
+    first = fitted(1)
+    before = random.getstate()
+    assert np.array_equal(fitted(1), first)
+    assert not np.array_equal(fitted(2), first)
+    assert random.getstate() == before

@@ -9,7 +9,7 @@ import pytest
 
 def teaching_cells(name, first, last):
     """The code from the teaching cell that holds `first` to the one that holds `last`."""
-    cells = nbformat.read(Path(__file__).parents[1] / "notebooks" / name, 4).cells
+    cells = nbformat.read(Path(__file__).parents[2] / "notebooks" / name, 4).cells
     code = [c.source for c in cells if c.cell_type == "code" and not c.metadata.get("tags")]
     start, stop = (next(n for n, s in enumerate(code) if text in s) for text in (first, last))
     return "\n".join(code[start : stop + 1])

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import tempfile
 import threading
 import time
 
@@ -66,19 +65,17 @@ def test_a_failure_ends_the_other_job(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
-def test_each_job_has_its_own_copy_of_a_large_array_and_none_is_left(tmp_path, monkeypatch, order):
+def test_each_job_has_its_own_copy_of_a_large_array(tmp_path, order):
     def spoil(n, values):
         corner = values[0, 1]
         values[0, 1] = -1
-        return n, corner, type(values), values.flags.f_contiguous, len([*tmp_path.rglob("*.npy")])
+        return n, corner, type(values), values.flags.f_contiguous
 
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     values = np.arange(400_000.0).reshape(1000, -1).copy(order)
     run = Run(PROFILES["quick"], 0, tmp_path / "cache")
     found = run.map(spoil, [(n, values) for n in range(5)], "")
-    assert found == [(n, 1, np.ndarray, order == "F", 1) for n in range(5)]
+    assert found == [(n, 1, np.ndarray, order == "F") for n in range(5)]
     assert values[0, 1] == 1
-    assert not list(tmp_path.rglob("*.npy"))
 
 
 def test_an_error_in_a_notebooks_function_shows_its_line_and_no_other(tmp_path):

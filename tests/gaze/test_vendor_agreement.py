@@ -77,4 +77,4 @@ def test_the_docs_give_the_agreement_with_each_vendor(shared, name):
             *(np.sum(e["kind"] == "blink") for e in (events, unaided)),
         )
     row = f"| {' | '.join(map(str, [name, *cells]))} |"
-    assert row in (Path(__file__).parents[1] / "docs/features.md").read_text("utf-8").splitlines()
+    assert row in (Path(__file__).parents[2] / "docs/features.md").read_text("utf-8").splitlines()

@@ -19,7 +19,7 @@ from aerogaze.paths import cache_folder
 from aerogaze.study.reproduce import refresh
 from aerogaze.study.run.notebooks import execute
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 QUICK = {"PROFILE": "quick"}
 
 
@@ -121,7 +121,7 @@ def test_02_2_a_new_feature_joins_the_rest(change):
     assert np.isfinite(more.get(metric="lapse_shift", feature="pupil_sd")).all()
     assert "what the 45 say" in more.answer
     assert "In a lapse `pupil_sd` shifts by" in more.text
-    assert "Your own features, as shares" in more.text
+    assert "The added features." in more.text
 
 
 def test_02_2_a_constant_feature_is_named_and_left_out(change):

@@ -49,8 +49,8 @@ def test_events_and_their_matches_by_hand():
     )
     assert true["amplitude"][1] == 2
     # The second fixation is cut in two, and neither piece is more than half of it.
-    assert agreement.event_f1(found, true, "fixation", 0).value == pytest.approx(2 * 1 / (3 + 2))
-    assert agreement.event_f1(found, true, "saccade", 0).value == pytest.approx(2 * 1 / (2 + 1))
+    assert agreement.event_f1(found, true, "fixation") == pytest.approx(2 * 1 / (3 + 2))
+    assert agreement.event_f1(found, true, "saccade") == pytest.approx(2 * 1 / (2 + 1))
 
 
 def test_the_loader_finds_every_person_and_the_true_rates(coded):

@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 # The first release of each minor version is the one that a pin is likeliest to shut out.
 PYTHONS = list(SpecifierSet(PROJECT["requires-python"]).filter(f"3.{n}.0" for n in range(30)))

@@ -9,7 +9,7 @@ import pytest
 
 from aerogaze.gaze import FEATURES
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 NUMBERED = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9A]*.ipynb"))
 HELPERS = ("paths", "compiled", "progress")  # any package may import these
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import multiprocessing
+import sys
 import zipfile
 from concurrent.futures import ProcessPoolExecutor
 
@@ -483,3 +484,11 @@ def test_a_plain_hmm_agrees_with_the_general_passes_at_any_likelihood_ratio(seed
     assert (hmm.decode(log_b)[1] == path).all()
     log_b[1000] = -np.inf
     assert hmm.score(log_b) == -np.inf
+
+
+def test_without_pomegranate_the_message_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pomegranate.distributions", None)
+    emissions = Categorical.from_table([[0.9, 0.1], [0.2, 0.8]])
+    hmm = HSMM([0.5, 0.5], [[0, 1], [1, 0]], Durations.geometric([0.5, 0.5]), emissions)
+    with pytest.raises(ImportError, match=r"\[pomegranate\]"):
+        PomegranateHMM(hmm).decode([0, 1])

@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 import api_names
 import pytest
 
-PAGES = sorted((Path(__file__).parents[1] / "docs" / "site" / "api").glob("*.rst"))
+PAGES = sorted((Path(__file__).parents[2] / "docs" / "site" / "api").glob("*.rst"))
 SECTION = r"^(Parameters|Attributes|Returns)\n-+\n((?:.+\n?)*)"
 ENTRY = r"^(\S.*?)(?: : .*)?\n((?: .*\n?)*)"
 

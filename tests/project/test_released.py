@@ -20,7 +20,7 @@ from aerogaze.classifiers import load_classifier
 from aerogaze.markov import HSMM
 from aerogaze.study import own
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 RELEASES = ("c2982e4", "ae426ab", "925fc89")
 RECIPES = "docs/recipes.md"
 RUN_BY_OTHER_TESTS = (

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-FOLDER = Path(__file__).resolve().parents[1] / "notebooks" / "exercises"
+FOLDER = Path(__file__).resolve().parents[2] / "notebooks" / "exercises"
 SOLUTIONS = sorted(FOLDER.glob("solutions/*.ipynb"))
 student_copy = runpy.run_path(str(FOLDER / "make_student_copies.py"))["student_copy"]
 

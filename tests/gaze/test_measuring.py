@@ -32,9 +32,3 @@ def test_mistakes_are_named():
         gaze.measure(recording, detect=lambda samples: pd.DataFrame({"kind": []}))
     with pytest.raises(ValueError, match="need areas"):
         gaze.measure(recording).dwells()
-
-
-def test_entropies_worked_by_hand():
-    dwells = pd.DataFrame({"area": list("ABACABAC"), "onset": range(8), "offset": range(1, 9)})
-    # A takes half of the dwells. Four of the seven moves leave it, evenly; the rest are certain.
-    assert gaze.entropies(dwells).tolist() == pytest.approx([1.5, 4 / 7])

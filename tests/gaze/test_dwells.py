@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aerogaze import gaze
 from aerogaze.gaze import areas, dwells
 
 
@@ -135,3 +136,9 @@ def test_people_or_trials_that_share_a_table_are_not_mixed(column):
     found = dwells.find_dwells(table.assign(onset=onset, offset=onset + 0.28, duration=0.28))
     assert found[["recording", "area"]].to_numpy().tolist() == [["1", "PFD"], ["2", "ND"]]
     assert found["duration"].tolist() == pytest.approx([2.8, 2.8])
+
+
+def test_entropies_worked_by_hand():
+    dwells = pd.DataFrame({"area": list("ABACABAC"), "onset": range(8), "offset": range(1, 9)})
+    # A takes half of the dwells. Four of the seven moves leave it, evenly; the rest are certain.
+    assert gaze.entropies(dwells).tolist() == pytest.approx([1.5, 4 / 7])

@@ -18,7 +18,7 @@ from aerogaze.study.findings import NOT_RUN, Results, compare_runs
 from aerogaze.study.reproduce import refresh
 from support.claims import Claim, Result, Source, verdicts
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 LINK = re.compile(r"\[([^]]*)\]\(\.\./reports/(\w+\.ipynb)#([^)]*)\)")
 NUMBER = re.compile(r"[+−]?\d+(?:\.\d+)?")
 PAPERS = {"93.55"}

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from aerogaze.study import study_report as running
 from aerogaze.study.cli import main
+from aerogaze.study.cli import study_report as running
 from aerogaze.study.run.publishing import digests, publish
 
 FIRST = {"tables/a.csv": "a", "tables/b.csv": "b", "models/m.npz": "trained", "models/m.json": "{}"}
