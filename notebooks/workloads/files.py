@@ -44,14 +44,8 @@ def rows(bench: Bench, folder: Path) -> Iterator[dict]:
     table = cache(partial(fixation_table, seed=bench.seed, folder=folder))
     ours = bench.times(lambda n: partial(read_fixations, table(n)), 20)
     parsing = baseline(partial(pd.read_csv, table(20)))
-    yield row(
-        "read_fixations",
-        "`read_fixations`, 20 × 1,000 rows",
-        ours,
-        "pandas, no checks",
-        parsing,
-        most=10,
-    )
+    work = "`read_fixations`, 20 × 1,000 rows"
+    yield row("read_fixations", work, ours, "pandas, no checks", parsing)
 
 
 def _events_in(path: Path) -> pd.DataFrame:

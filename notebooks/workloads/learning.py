@@ -97,7 +97,7 @@ def _recogniser_rows(bench: Bench) -> Iterator[dict]:
     few = baseline(partial(fit_perception, _scattered(1852, 20), Method()))
     many = {1: timed(partial(fit_perception, _scattered(1852, 150), Method()))[0]}
     work = "`fit_perception`: 1,852 dwells over 150 areas"
-    yield row("many_areas", work, many, "20 areas", few, most=8)
+    yield row("many_areas", work, many, "20 areas", few)
     recogniser = fit_perception(dwells(10), method)
     ours = bench.times(lambda n: partial(recogniser.filter, dwells(n)), 10)
     decoding = baseline(partial(recogniser.decode, dwells(10)))
