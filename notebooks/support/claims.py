@@ -64,7 +64,7 @@ class Source:
         row = overall.iloc[0]
         estimate = Estimate(row["value"], row["low"], row["high"])
         by_seed = rows["value"].drop(overall.index).tolist()
-        return Result(estimate, self.place, row.get("se"), row.get("df"), by_seed)
+        return Result(estimate, self.place, row.get("se", np.nan), row.get("df", np.nan), by_seed)
 
     def each(self, column: str, **wanted: object) -> list[Result]:
         """The result for each value of a column that has one, from the lowest up."""

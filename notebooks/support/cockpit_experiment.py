@@ -14,7 +14,7 @@ def side_by_side(results: pd.DataFrame, by: str, metric: str = "accuracy") -> pd
     """Shares in per cent as text: a column for each model, and one for each paired difference."""
     rows = results[results["metric"] == metric]
     names = rows["model"].map(label_of) + (" less " + rows["against"].map(label_of))
-    rows = rows.set_index([by, names.str.removesuffix(" less ").rename("column")])
+    rows = rows.assign(column=names.str.removesuffix(" less ")).set_index([by, "column"])
     return interval_table(100 * rows[["value", "low", "high"]], "column", ".1f")
 
 
