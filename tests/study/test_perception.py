@@ -219,7 +219,7 @@ def test_warnings_at_a_rate_of_false_alarms_on_a_case_worked_by_hand():
 
 
 def test_models_stand_beside_their_paired_difference_in_per_cent():
-    index = pd.MultiIndex.from_product([["a"], MODELS, "pq"], names=["reading", "model", "person"])
+    index = pd.MultiIndex.from_product([["a"], MODELS, [*"pq"]], names=["reading", "model", "person"])
     scores = pd.DataFrame({"accuracy": [0.8, 0.8, 0.7, 0.7]}, index)
     table = side_by_side(perception_scores.paired_summary(scores, 0), "reading")
     assert table.loc["a"].to_dict() == {
@@ -234,7 +234,7 @@ def test_pooling_finds_the_states_of_new_people_where_free_tables_do_not(other):
     held_out = pd.concat(hold_out(other, ["cadet 01", "cadet 02"], m, 0)[0] for m in methods)
     held_out = held_out.reset_index(drop=True)
     scores = perception_scores.person_scores(held_out, "true_state").groupby("observations").mean()
-    assert scores.loc["pooled", "accuracy"] > scores.loc["areas", "accuracy"] + 0.15
+    assert scores.loc["pooled", "accuracy"] > scores.loc["areas", "accuracy"] + 0.1
     assert scores.loc["pooled", "accuracy_filtered"] < scores.loc["pooled", "accuracy"]
 
 

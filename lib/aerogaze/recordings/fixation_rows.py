@@ -44,6 +44,26 @@ class Fixations(Labelled):
         The (time, text) of each marker.
     notes : tuple of str
         What the reader assumed or found wrong.
+    has_areas : bool
+        Whether the table names areas. If so, a blank one is gaze in none.
+    gaze_unit : str
+        The unit of ``x`` and ``y``, as in a `Recording`.
+    format : str
+        The kind of export, as docs/formats.md names it.
+    clock_start : float
+        The time of its zero on the file's own clock, in seconds.
+    trial : str
+        Its trial, if the file has a column of them.
+    groups : tuple
+        The names in its column of groups.
+    phases : tuple
+        The (time, name) of each change in its column of phases.
+    as_logged : tuple
+        The markers' texts before any offset was taken off them.
+    rows : int
+        How many of the file's rows it is made of.
+    log : ReadLog
+        The whole file's notes, and its rows that were left out.
     """
 
     looks: pd.DataFrame
@@ -51,7 +71,7 @@ class Fixations(Labelled):
     person: str = ""
     origin: str = "top-left"
     blinks: tuple[tuple[float, float], ...] | None = None
-    has_areas: bool = False  # if so, a blank area is gaze in none
+    has_areas: bool = False
 
     def __repr__(self) -> str:
         return f"<Fixations {self.name!r}: {len(self.looks):,} rows in `looks`>"

@@ -122,7 +122,23 @@ class SceneCamera(Screen):
     """The scene image of eye-tracking glasses. Their wide lenses space degrees about evenly.
 
     It is kept as a curved screen around the eye, so its millimetres are lengths of arc.
+    `from_field_of_view` is the easy way to make one.
 
+    Parameters
+    ----------
+    width_px
+        The image's width, in pixels.
+    height_px
+        Its height, in pixels.
+    width_mm
+        The length of the arc across it.
+    height_mm
+        The length of the arc down it.
+    distance_mm
+        The radius of those arcs.
+
+    Examples
+    --------
     >>> x, y = SceneCamera.from_field_of_view(1600, 1200, 100, 75).to_degrees(1200, 600)
     >>> round(float(x)), round(float(y))
     (25, 0)
@@ -170,16 +186,16 @@ class Labelled:
     """What a file says about one of its recordings, whether of samples or of fixations."""
 
     format: str = ""
-    gaze_unit: str = "px"  # one of the ORIGINS' units
+    gaze_unit: str = "px"
     messages: tuple[tuple[float, str], ...] = ()
     notes: tuple[str, ...] = ()
-    clock_start: float = 0.0  # the time of its zero on the file's own clock, in seconds
+    clock_start: float = 0.0
     trial: str = ""
-    groups: tuple[str, ...] = ()  # the names in its column of groups
-    phases: tuple[tuple[float, str], ...] = ()  # each change in its column of phases
-    as_logged: tuple[str, ...] = ()  # the messages' texts, if the reader took something off them
-    rows: int = 0  # how many of the file's rows it is made of
-    log: ReadLog = field(default_factory=ReadLog, repr=False, compare=False)  # of the whole file
+    groups: tuple[str, ...] = ()
+    phases: tuple[tuple[float, str], ...] = ()
+    as_logged: tuple[str, ...] = ()
+    rows: int = 0
+    log: ReadLog = field(default_factory=ReadLog, repr=False, compare=False)
 
 
 class _Eyes(dict):
@@ -267,6 +283,28 @@ class Recording(Labelled):
         The (time, text) of each marker that the tracker logged.
     notes
         What the reader assumed or found wrong.
+    resolution
+        The screen's width and height in pixels, where the file states them.
+    eyes
+        Which eyes were recorded, where the file says.
+    time_restarts
+        Whether its rows are of several recordings that the file does not mark.
+    format
+        The kind of export, as docs/formats.md names it.
+    clock_start
+        The time of its zero on the file's own clock, in seconds.
+    trial
+        Its trial, if the file has a column of them.
+    groups
+        The names in its column of groups.
+    phases
+        The (time, name) of each change in its column of phases.
+    as_logged
+        The markers' texts before any offset was taken off them.
+    rows
+        How many of the file's rows it is made of.
+    log
+        The whole file's notes, and its rows that were left out.
 
     Examples
     --------

@@ -286,8 +286,8 @@ class _Body:
         blanks = {str(self.places[role]): BLANKS for role in self.numbers}
         blanks[str(len(self.table.names))] = [""]
         decimals = [",", "."] if separator != "," and b"," in data else ["."]
-        has_odd_times = b"E+1" in data or ":" in "".join(self.table.chosen.values())
-        if self.by_hand and (has_odd_times or not self.numbers):
+        has_clock_unit = ":" in "".join(self.table.chosen.values())
+        if self.by_hand and (has_clock_unit or b"E+1" in data or not self.numbers):
             decimals = []
         for decimal in decimals:
             rows = self._read_csv(data, lines, dtype=texts, na_values=blanks, decimal=decimal)

@@ -339,7 +339,7 @@ def test_the_report_goes_beside_the_study_and_names_stay_text(folder, monkeypatc
 
 def test_new_lays_out_a_whole_study_and_never_overwrites(tmp_path, capsys):
     assert main(["new", str(tmp_path / "a")]) == 0
-    for name in ("Makefile", "notebooks/your_recordings.ipynb", "lib/aerogaze/study/cli.py"):
+    for name in ("Makefile", "notebooks/your_recordings.ipynb", "lib/aerogaze/study/layout.py"):
         assert (tmp_path / "a" / name).read_bytes() == (study_files() / name).read_bytes()
     (tmp_path / "b").mkdir()
     (tmp_path / "b" / "README.md").write_text("mine")

@@ -20,6 +20,8 @@ class Measured:
 
     Attributes
     ----------
+    study : Study
+        What the study file says.
     quality : pandas.DataFrame
         Indexed by recording.
     trials : pandas.DataFrame
@@ -34,6 +36,22 @@ class Measured:
         Runs of those fixations on one area, cut at the edges of trials.
     windows : pandas.DataFrame
         The 44 features of raw samples.
+    markers : pandas.DataFrame
+        The ``onset`` and ``text`` of each marker in the exports.
+    sheets : dict
+        By kind of sheet, its rows on their recordings' clocks.
+    covariates : pandas.DataFrame
+        The other columns of the sheet of people, by recording.
+    shown : pandas.DataFrame
+        By trial, whether each area of the sheet of areas exists in it.
+    screens : dict
+        Each recording's geometry, where it is known.
+    groups : dict
+        Each person's group.
+    unnamed : frozenset
+        The recordings whose person nobody stated.
+    absent : dict
+        Why each of these people has no recording that is analysed.
     accounting : pandas.DataFrame
         The ``rows`` of each file and sheet (``source``), by their ``fate``.
     failures : dict
@@ -53,12 +71,12 @@ class Measured:
     windows: pd.DataFrame
     markers: pd.DataFrame
     sheets: Mapping[str, pd.DataFrame]
-    covariates: pd.DataFrame  # by recording
-    shown: pd.DataFrame  # by trial, whether each area of the sheet of areas exists in it
+    covariates: pd.DataFrame
+    shown: pd.DataFrame
     screens: Mapping[str, Screen]
-    groups: Mapping[str, str]  # by person
-    unnamed: frozenset[str]  # recordings whose person nobody stated
-    absent: Mapping[str, str]  # why each of these people has no recording that is analysed
+    groups: Mapping[str, str]
+    unnamed: frozenset[str]
+    absent: Mapping[str, str]
     accounting: pd.DataFrame
     failures: Mapping[str, str]
     excluded: Mapping[str, str]
