@@ -238,13 +238,14 @@ def show_states(
     table["Mean dwell (ms)"] = 1000 * decoded.groupby("state")["duration"].mean()
     caption = "Each state's dwell time by area (%), and its mean dwell."
     report.show(table.rename_axis(index=None, columns=None), caption, ".0f")
-    changes = decoded["state"] != decoded["state"].shift()
-    busiest = changes.groupby(decoded["recording"]).sum().idxmax()
-    figure, ax = plt.subplots(figsize=(9, 1.5))
-    plot_bands(ax, decoded[decoded["recording"] == busiest], {"state": "State"})
-    caption = f"The states over the recording in which they change most, {escape(busiest)}. "
-    caption += "`tables/states.csv` has every dwell's."
-    report.draw(figure, "states", caption)
+    variety = decoded.groupby("recording")["state"].nunique()
+    if variety.max() > 1:
+        figure, ax = plt.subplots(figsize=(9, 1.5))
+        plot_bands(ax, decoded[decoded["recording"] == variety.idxmax()], {"state": "State"})
+        caption = f"The states over one recording, {escape(variety.idxmax())}."
+        report.draw(figure, "states", f"{caption} `tables/states.csv` has every dwell's.")
+    else:
+        report.say("No recording changes its state, so the states only tell recordings apart.")
     if probes is not None:
         report.analysed["the states at probes", "no probe soon after a dwell"] = probes
         wrong = (~probes["correct"]).groupby(probes["state"].rename("State")).agg(["size", "mean"])
