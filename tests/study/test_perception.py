@@ -219,7 +219,9 @@ def test_warnings_at_a_rate_of_false_alarms_on_a_case_worked_by_hand():
 
 
 def test_models_stand_beside_their_paired_difference_in_per_cent():
-    index = pd.MultiIndex.from_product([["a"], MODELS, [*"pq"]], names=["reading", "model", "person"])
+    index = pd.MultiIndex.from_product(
+        [["a"], MODELS, [*"pq"]], names=["reading", "model", "person"]
+    )
     scores = pd.DataFrame({"accuracy": [0.8, 0.8, 0.7, 0.7]}, index)
     table = side_by_side(perception_scores.paired_summary(scores, 0), "reading")
     assert table.loc["a"].to_dict() == {
