@@ -204,6 +204,14 @@ def test_the_cover_and_the_manual_show_the_examples_reports(tab, site):
         assert "Simulated data" in tab.inner_text("body")
 
 
+def test_a_number_on_the_cover_opens_with_that_number_in_view(tab, site):
+    tab.goto((site / "index.html").as_uri())
+    tab.click("article a[href$='#table-1']")
+    tab.wait_for_url("**#table-1")
+    sentence = tab.get_by_text("The HSMM's counts give").bounding_box()
+    assert 0 <= sentence["y"] < 200
+
+
 def test_the_cover_fits_a_phone_and_its_figure_enlarges(tab, site):
     tab.goto((site / "index.html").as_uri())
     edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
