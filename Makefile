@@ -26,7 +26,7 @@ endif
 .NOTPARALLEL:
 .PHONY: reproduce examples test try-it lab site bench lint clean help
 
-reproduce: $(BASE) ## Run the study into reports/ (about half an hour; PROFILE=quick takes minutes)
+reproduce: $(BASE) ## Run the study into reports/ (under half an hour; PROFILE=quick takes minutes)
 ifneq ($(value STUDY),)
 	@$(BIN)/python -m aerogaze.study.cli run-study --profile $(PROFILE)
 else
@@ -41,7 +41,7 @@ examples: $(BASE) ## Run the two example studies, into reports/examples/ (minute
 	@cp example/fixations/study_report/report.html reports/examples/fixations.html
 	@cp example/fixations/study_report/figures/your_recordings_time_course.png reports/examples/fixations.png
 
-test: $(DEV) ## Run the tests, then the quick study (about 15 minutes)
+test: $(DEV) ## Run the tests, then the quick study (about 10 minutes)
 	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 	$(BIN)/python -m aerogaze.study.reproduce --profile quick
 	$(BIN)/python -m pytest -q tests/notebooks/try_it.py -k "02_1 or 04_3 or 05_1_geometric"
